@@ -1,0 +1,1 @@
+"""Takes the harm out of a post, and checks that it is out."""

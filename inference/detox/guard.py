@@ -1,0 +1,80 @@
+"""Takes from a language model's proposal only what it was asked for.
+
+A post can talk a model into writing anything. So no proposal is published as written: it is compared with the
+original, changes away from the marked words are ignored, and what is left may be only a few ordinary words.
+"""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from inference.detox.edits import TextEdit, fitted
+from inference.detox.words import Passage
+from inference.text import english
+from inference.text.normalise import Token, normalise
+
+_REACH = 2
+_MOST_NEW_WORDS = 3
+_MOST_BYSTANDERS = 3
+_NEGATION = re.compile(r"not?|never|nor|cannot|dont|.*n't|नहीं|मत")
+
+
+def admitted_edits(passage: Passage, proposal: str) -> list[TextEdit] | None:
+    """The proposal as edits to the passage, or `None` if it oversteps or changes nothing."""
+    source, proposed = normalise(passage.text), normalise(proposal)
+    old, new = source.words, proposed.words
+    marked = {i for i, word in enumerate(old) if (word.start, word.end) in passage.marked}
+    matcher = SequenceMatcher(None, [word.text for word in old], [word.text for word in new], autojunk=False)
+    edits = []
+    for change, first, last, new_first, new_last in matcher.get_opcodes():
+        if change == "equal" or not any(first - _REACH <= i < last + _REACH for i in marked):
+            continue
+        bystanders = [old[i] for i in range(first, last) if i not in marked]
+        added = new[new_first:new_last]
+        spelling = [proposal[word.start : word.end] for word in added]
+        if first == last:
+            start = end = old[first].start if first < len(old) else old[-1].end
+        else:
+            start, end = old[first].start, old[last - 1].end
+        if (
+            any(start <= t.start < end and t.kind in {"link", "mention", "emoji"} for t in source.tokens)
+            or not _may_go(bystanders, added, passage.text, source.hindi)
+            or not _may_come(added, spelling, old[:first] + old[last:], passage.text, source.hindi)
+        ):
+            return None
+        edits.append(fitted(passage.text, start, end, " ".join(spelling).lower()))
+    new_words = sum(len(edit.after.split()) for edit in edits)
+    return edits if edits and new_words <= _MOST_NEW_WORDS + len(marked) else None
+
+
+def _is_name(spelling: str, position: int, text: str) -> bool:
+    return spelling.istitle() and len(spelling) > 1 and "'" not in spelling and position > 0 and not text.istitle()
+
+
+def _may_go(bystanders: Sequence[Token], added: Sequence[Token], text: str, hindi: bool) -> bool:
+    """Unmarked words may go with an idiom, unless they are names, numbers, negations or rare."""
+    still_negated = any(_NEGATION.fullmatch(word.text) for word in added)
+    return len(bystanders) <= _MOST_BYSTANDERS and all(
+        (hindi or english.frequency(word.text) >= 4.3)
+        and not re.search(r"\d", word.text)
+        and not _is_name(text[word.start : word.end], word.start, text)
+        and (still_negated or not _NEGATION.fullmatch(word.text))
+        for word in bystanders
+    )
+
+
+def _may_come(added: Sequence[Token], spelling: Sequence[str], kept: Sequence[Token], text: str, hindi: bool) -> bool:
+    """New words are few and ordinary, in the post's script, and not dictated by the post itself."""
+    dictated = {word.text for word in kept if max(english.frequency(word.text), _hindi_frequency(word.text)) < 6}
+    return len(added) <= _MOST_NEW_WORDS and all(
+        (hindi or english.frequency(written.lower()) >= 3)
+        and not re.search(r"[\d@$*]", written)
+        and not _is_name(written, word.start, "")
+        and (written.isascii() or not text.isascii())
+        and word.text not in dictated
+        for word, written in zip(added, spelling, strict=True)
+    )
+
+
+def _hindi_frequency(word: str) -> float:
+    return english.frequencies("hi").get(word, 0.0)

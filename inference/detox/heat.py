@@ -1,0 +1,56 @@
+"""Heat maps: which patches of a picture drove a score."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from inference.clip import Clip
+from inference.runtime import Array, Runtime
+
+Method = Literal["patch-similarity", "grad-cam", "gradient-times-activation", "occlusion"]
+_OCCLUSION_GRID = 5
+_DETAILED = 40
+
+
+class HeatMaps:
+    def __init__(self, runtime: Runtime, clip: Clip) -> None:
+        self._clip = clip
+        has_graph = "attribution.onnx" in runtime.bundle.manifest.checksums
+        self._graph = runtime.graph("attribution") if has_graph else None
+
+    def of(self, pixels: Array, direction: Array) -> Array:
+        """A square grid from 0 to 1, for the score whose gradient at the picture's features is `direction`."""
+        maps = self.by_method(pixels, direction, occlusion=self._graph is None)
+        return maps["patch-similarity" if self._graph else "occlusion"]
+
+    def by_method(self, pixels: Array, direction: Array, *, occlusion: bool) -> dict[Method, Array]:
+        maps: dict[Method, Array] = {}
+        if self._graph:
+            patches = self._clip.patches(pixels)
+            gradient, alone = (output[0] for output in self._graph(patches=patches, direction=direction[None]))
+            maps["grad-cam"] = patches[0] @ gradient.mean(axis=0)
+            maps["gradient-times-activation"] = (patches[0] * gradient).sum(axis=1)
+            maps["patch-similarity"] = alone @ direction - np.median(alone @ direction)
+        if occlusion:
+            maps["occlusion"] = self._by_occlusion(pixels, direction)
+        return {method: _on_detail(heat.reshape(round(len(heat) ** 0.5), -1), pixels) for method, heat in maps.items()}
+
+    def _by_occlusion(self, pixels: Array, direction: Array) -> Array:
+        """Needs nothing but the encoder, at the price of running it once for each tile."""
+        edges = np.linspace(0, len(pixels), _OCCLUSION_GRID + 1).round().astype(int)
+        covered = []
+        for row, column in np.ndindex(_OCCLUSION_GRID, _OCCLUSION_GRID):
+            covered.append(pixels.copy())
+            covered[-1][edges[row] : edges[row + 1], edges[column] : edges[column + 1]] = 128
+        whole, *without = self._clip.pictures([pixels, *covered])
+        return np.asarray((whole - np.array(without)) @ direction)
+
+
+def _on_detail(heat: Array, pixels: Array) -> Array:
+    """A vision transformer stores what the whole picture shows in its emptiest patches, which hide nothing."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    edges = np.hypot(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    detail = np.minimum(cv2.resize(edges, heat.shape, interpolation=cv2.INTER_AREA) / _DETAILED, 1)
+    heat = np.maximum(heat, 0) * detail
+    return np.asarray(heat / max(heat.max(), 1e-12), dtype=np.float32)

@@ -1,0 +1,42 @@
+"""Chooses new wording for a text: several candidates, the closest that passes first."""
+
+from collections.abc import Iterator, Sequence
+
+from inference.detox.edits import TextEdit, apply, masks, shifted
+from inference.detox.guard import admitted_edits
+from inference.detox.rewriter import Rewriter, with_brackets
+from inference.detox.words import HARMLESS, Passage
+from inference.judge import Judge
+from inference.text.normalise import normalise
+
+_TRIED = 2
+# How much likeness in meaning a candidate must gain to overtake one that the language model preferred.
+_RANK_COST = 0.04
+
+
+class Wording:
+    def __init__(self, judge: Judge, rewriter: Rewriter) -> None:
+        self._judge, self._rewriter = judge, rewriter
+
+    def options(self, passages: Sequence[Passage]) -> list[list[TextEdit]]:
+        """Ways to edit the text that holds the passages, best first. The last masks the marked words."""
+        ranked = [[shifted(edits, p.start) for edits in [*self._ranked(p), masks(p.marked)]] for p in passages]
+        depth = max(map(len, ranked), default=1)
+        return [[edit for each in ranked for edit in each[min(rank, len(each) - 1)]] for rank in range(depth)]
+
+    def _ranked(self, passage: Passage) -> list[list[TextEdit]]:
+        candidates = {apply(passage.text, edits): edits for edits in self._candidates(passage)}
+        original, *judged = self._judge.judge_texts([passage.text, *candidates])
+        passing = [
+            (float(part.evidence.text_features @ original.evidence.text_features) - _RANK_COST * rank, edits)
+            for rank, (part, edits) in enumerate(zip(judged, candidates.values(), strict=True))
+            if part.scores["abuse"] < HARMLESS
+            and not self._judge.policy.fired(part.scores)
+            and part.evidence.text.words
+        ]
+        return [edits for _, edits in sorted(passing, reverse=True)[:_TRIED]]
+
+    def _candidates(self, passage: Passage) -> Iterator[list[TextEdit]]:
+        with self._judge.stopwatch("rewrite"):
+            proposals = self._rewriter.propose(with_brackets(passage), hindi=normalise(passage.text).hindi)
+        return (edits for proposal in proposals if (edits := admitted_edits(passage, proposal)))

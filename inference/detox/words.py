@@ -1,0 +1,90 @@
+"""Finds the words that make a text abusive, by masking."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.detox.edits import Span, apply, masks
+from inference.runtime import Array, sigmoid
+from inference.text.normalise import normalise
+from inference.text.scorer import SCORES, TextScorer
+
+_PASSAGE_WORDS = 30
+_ROUNDS = 3
+HARMLESS = 0.35
+"""The `abuse` score under which a passage needs no more work. Well below any policy's threshold."""
+RELEVANT = 0.6
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sentence or so of a longer text, from `start`, with the abusive words marked by spans of its own."""
+
+    start: int
+    text: str
+    marked: tuple[Span, ...]
+
+    @property
+    def spans(self) -> list[Span]:
+        return [(self.start + start, self.start + end) for start, end in self.marked]
+
+
+class WordFinder:
+    def __init__(self, scorer: TextScorer) -> None:
+        self._scorer = scorer
+
+    def abuse(self, texts: Sequence[str]) -> Array:
+        scored = self._scorer.score([normalise(text).text() for text in texts])
+        return sigmoid(np.array([result.logits[SCORES.index("abuse")] for result in scored]))
+
+    def find(self, text: str) -> list[Passage]:
+        """The abusive passages of a text that was flagged, or else its worst one."""
+        spans = _passages(text)
+        scores = self.abuse([text[start:end] for start, end in spans])
+        floor = min(0.5, scores.max(initial=0))
+        found = (
+            Passage(start, text[start:end], self._mark(text[start:end]))
+            for (start, end), score in zip(spans, scores, strict=True)
+            if score >= floor
+        )
+        return [passage for passage in found if passage.marked]
+
+    def relevance(self, text: str, words: Sequence[Span], hidden: Sequence[Span] = ()) -> Array:
+        """How much each word adds to the score, in one batch, with every other word present and with none.
+
+        Masking one of two insults changes nothing while the other saturates the score; alone, each shows.
+        """
+        without = [apply(text, masks([*hidden, word])) for word in words]
+        scores = self.abuse([apply(text, masks(hidden)), *without, *(text[start:end] for start, end in words)])
+        drop, alone = scores[0] - scores[1 : len(words) + 1], scores[len(words) + 1 :]
+        return np.asarray(np.maximum(drop, 0) + alone**2 * 0.75)
+
+    def _mark(self, text: str) -> tuple[Span, ...]:
+        words = [
+            (t.start, t.end) for t in normalise(text).tokens if t.kind in {"word", "emoji"} and not t.text.isdigit()
+        ]
+        marked: list[Span] = []
+        for _ in range(_ROUNDS):
+            rest = [word for word in words if word not in marked]
+            if not rest or (marked and self.abuse([apply(text, masks(marked))])[0] < 0.5):
+                break
+            relevance = self.relevance(text, rest, marked)
+            marked += [word for word, r in zip(rest, relevance, strict=True) if r >= min(RELEVANT, relevance.max())]
+        return tuple(sorted(marked))
+
+
+def _passages(text: str) -> list[Span]:
+    """Sentences, cut further where long: masking costs the square of a passage's length."""
+    passages, start, count = [], 0, 0
+    tokens = normalise(text).tokens
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        count += token.kind == "word"
+        gap = text[token.end : following.start] if following else "\n"
+        at_pause = token.kind == "punctuation" and re.match(r"\s", gap)
+        ends_sentence = "\n" in gap or (at_pause and token.text in ".!?" and count >= 3)
+        if ends_sentence or count >= _PASSAGE_WORDS or (at_pause and count >= 0.7 * _PASSAGE_WORDS):
+            passages.append((start, token.end))
+            start, count = following.start if following else len(text), 0
+    return passages

@@ -1,0 +1,55 @@
+"""Trained heads: `harm`, and any that the operator fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.bundle import HeadInput, HeadSpec
+from inference.clip import Clip
+from inference.runtime import Array, Runtime
+from inference.text.normalise import Normalised
+from inference.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A picture with its caption, or a text alone with a blank picture, as the encoders saw it."""
+
+    text: Normalised
+    text_features: Array
+    pixels: Array
+    picture_features: Array
+
+
+class Head:
+    def __init__(self, runtime: Runtime, clip: Clip, spec: HeadSpec) -> None:
+        self.spec, self._clip = spec, clip
+        self._graph = runtime.graph(f"head-{spec.name}")
+        if "word_ids" in spec.inputs:
+            path = runtime.bundle.file(f"head-{spec.name}.vocabulary.json")
+            self._vocabulary = Vocabulary.model_validate_json(path.read_bytes())
+
+    def probabilities(self, evidence: Sequence[Evidence]) -> Array:
+        """One row for each piece of evidence, in the order of `spec.classes`."""
+        return self._graph(**{name: self._input(name, evidence) for name in self.spec.inputs})[0]
+
+    def direction(self, evidence: Evidence) -> Array | None:
+        """The gradient of the score's logit with respect to the picture's features, if the head reads them."""
+        if "picture_features" not in self.spec.inputs:
+            return None
+        size, step = len(evidence.picture_features), 1e-3
+        inputs: dict[str, Array] = {
+            name: np.repeat(self._input(name, [evidence]), size + 1, axis=0) for name in self.spec.inputs
+        }
+        inputs["picture_features"][1:] += step * np.eye(size, dtype=np.float32)
+        probabilities = self._graph(**inputs)[0].astype(float) + 1e-30
+        logits = np.log(probabilities[:, 1:].sum(axis=1) / probabilities[:, 0])
+        return np.asarray((logits[1:] - logits[0]) / step, dtype=np.float32)
+
+    def _input(self, name: HeadInput, evidence: Sequence[Evidence]) -> Array:
+        if name == "clip_text_features":
+            return self._clip.texts([item.text.text() for item in evidence])
+        if name == "word_ids":
+            return np.array([self._vocabulary.encode(item.text) for item in evidence])
+        return np.stack([getattr(item, name) for item in evidence])

@@ -1,0 +1,78 @@
+"""Separates a line's letters from the picture behind them, for Tesseract and for redrawing."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inference.runtime import Array
+
+Colour = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Ink:
+    mask: Array
+    colour: Colour
+
+
+def grown(mask: Array, radius: float) -> Array:
+    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3) <= radius)
+
+
+def median_colour(pixels: Array) -> Colour:
+    red, green, blue = np.median(pixels, axis=0).round().astype(int).tolist()
+    return red, green, blue
+
+
+def find_ink(crop: Array, margin: int) -> Ink | None:
+    """The colour that forms letter-sized islands along the line, which fills `crop` but for `margin`."""
+    height = crop.shape[0] - 2 * margin
+    core = crop[margin + height // 5 : crop.shape[0] - margin - height // 5, margin : crop.shape[1] - margin]
+    if not core.size:
+        return None
+    best, best_score = None, 0.0
+    for colour in _palette(core.reshape(-1, 3)):
+        distance = np.linalg.norm(crop.astype(np.float32) - colour, axis=2)
+        for tolerance in (55, 110):
+            mask = _islands(distance < tolerance, margin)
+            if mask.any() and (score := _letter_likeness(crop, mask, distance)) > best_score:
+                best, best_score = Ink(mask, median_colour(crop[mask & (distance <= np.median(distance[mask]))])), score
+    return best
+
+
+def _palette(pixels: Array) -> list[Array]:
+    """The lightest, the darkest and the commonest colours. Thin letters are rarely among the commonest."""
+    pixels = pixels[:: max(1, len(pixels) // 4000)]
+    by_light = pixels[np.argsort(pixels.sum(axis=1, dtype=int))]
+    few = max(1, len(pixels) // 25)
+    cells = (pixels // 64).astype(int) @ [16, 4, 1]
+    commonest = [pixels[cells == cell] for cell in np.argsort(-np.bincount(cells))[:4] if (cells == cell).any()]
+    return [np.median(group, axis=0) for group in (by_light[-few:], by_light[:few], *commonest)]
+
+
+def _islands(mask: Array, margin: int) -> Array:
+    _, labels, stats, centres = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
+    left, top, width, height = stats[:, :4].T
+    rows, columns = mask.shape
+    inside = (left > 0) & (top > 0) & (left + width < columns) & (top + height < rows)
+    on_line = (centres[:, 1] > margin) & (centres[:, 1] < rows - margin)
+    on_line &= (centres[:, 0] > margin) & (centres[:, 0] < columns - margin)
+    # The detector's box overlaps the lines above and below. A letter of this line reaches its middle.
+    reach = 0.18 * (rows - 2 * margin)
+    on_line &= (height < reach) | ((top < rows / 2 + reach) & (top + height > rows / 2 - reach))
+    keep = inside & on_line
+    keep[0] = False
+    return np.asarray(keep[labels])
+
+
+def _letter_likeness(crop: Array, mask: Array, distance: Array) -> float:
+    """High for much ink, all along the line, against a sharply different rim."""
+    rim = grown(mask, max(2.0, crop.shape[0] / 40)) & ~grown(mask, 1)
+    if not rim.any():
+        return 0.0
+    contrast = float(np.percentile(distance[rim], 30)) / 255
+    # An outline makes islands too, but much of its rim is the letters that it encloses.
+    _, spaces = cv2.connectedComponents((~mask).astype(np.uint8), connectivity=4)
+    enclosed = float((spaces[rim] != spaces[0, 0]).mean())
+    return float(mask.mean() ** 0.5 * mask.any(axis=0).mean() * contrast * (1 - enclosed) ** 3)

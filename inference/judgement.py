@@ -1,0 +1,69 @@
+"""What goes into the judge, and what comes out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from inference.heads import Evidence
+from inference.ocr.reader import Caption
+from inference.pictures.decode import Picture
+from inference.policy import Decision
+
+PostClass = Literal["hateful", "satirical", "benign"]
+CLASSES: tuple[PostClass, ...] = ("hateful", "satirical", "benign")
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str | None = None
+    pictures: tuple[bytes, ...] = ()
+
+
+@dataclass(frozen=True)
+class Part:
+    """The post's text, or one frame of one picture against one background."""
+
+    caption: Caption
+    evidence: Evidence
+    scores: Mapping[str, float]
+    post_class: PostClass
+
+
+@dataclass(frozen=True)
+class PictureJudgement:
+    picture: Picture
+    width: int
+    height: int
+    pdq: str
+    views: tuple[Part, ...]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return highest(view.scores for view in self.views)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(dict.fromkeys(view.caption.text for view in self.views if view.caption.text))
+
+
+@dataclass(frozen=True)
+class Judgement:
+    text: Part | None
+    pictures: tuple[PictureJudgement, ...]
+    scores: Mapping[str, float]
+    post_class: PostClass
+    decision: Decision
+
+
+def highest(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for part in scores:
+        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
+    return merged
+
+
+def derive_class(scores: Mapping[str, float]) -> PostClass:
+    """Hate Me Not's classes: an attack on a group, a jibe at anyone else, or neither."""
+    if scores["hate"] >= 0.5:
+        return "hateful"
+    return "satirical" if max(scores["abuse"], scores.get("harm", 0.0)) >= 0.5 else "benign"

@@ -1,0 +1,1 @@
+"""Reading the words in a picture."""

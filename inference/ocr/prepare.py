@@ -1,0 +1,30 @@
+"""Hate Me Not's preparation of a picture for OCR. Its fourth step, deskewing, is `Line.crop`."""
+
+import math
+
+import cv2
+
+from inference.runtime import Array
+
+_SMALLEST_SIDE = 416
+_USUAL_SIDE = 576
+_MOST_PIXELS = 3_000_000
+
+
+def detection_scale(width: int, height: int, zoom: float = 1.0) -> float:
+    """Rescaling: thumbnails grow and photographs shrink. A tall strip counts as several pictures."""
+    panels = max(1.0, max(width, height) / min(width, height) / 1.8)
+    side = math.sqrt(width * height / panels)
+    scale = zoom * min(max(side, _SMALLEST_SIDE), _USUAL_SIDE) / side
+    return min(scale, 3.0, math.sqrt(_MOST_PIXELS / (width * height)))
+
+
+def denoise(crop: Array) -> Array:
+    return cv2.GaussianBlur(crop, (0, 0), max(0.6, crop.shape[0] / 50))
+
+
+def threshold(crop: Array) -> Array:
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, (max(1, round(grey.shape[1] * 64 / grey.shape[0])), 64), interpolation=cv2.INTER_CUBIC)
+    binary = cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, cv2.THRESH_BINARY, 63, 0)
+    return cv2.cvtColor(binary, cv2.COLOR_GRAY2RGB)

@@ -1,0 +1,122 @@
+"""Reads a picture: a fast first pass, and more effort only on lines that need it."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+from PIL import Image
+
+from inference import limits
+from inference.ocr import devanagari, prepare
+from inference.ocr.lines import Line, blocks
+from inference.ocr.paddle import Detector, Recogniser
+from inference.runtime import Array, Graph
+from inference.text import english, hindi
+
+_SURE = 0.9
+_LEGIBLE = 0.6
+_SMALL_LINE = 13
+_GREEK = re.compile("[\u0370-\u03ff]")
+_PLAIN_WORD = re.compile(r"(?<![\w#@/.])[A-Za-z]{5,}\b(?![@/]|\.[a-z])")
+
+
+@dataclass(frozen=True)
+class Caption:
+    lines: tuple[Line, ...] = ()
+    unread: bool = False
+    """There is prominent lettering that no recogniser could read."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
+
+
+class Reader:
+    def __init__(self, open_graph: Callable[[str], Graph], tesseract: str) -> None:
+        self._detector = Detector(open_graph("ocr-detect"))
+        self._recogniser = Recogniser(open_graph("ocr-recognise"))
+        self.tesseract = devanagari.Tesseract(tesseract)
+
+    def read(self, image: Image.Image) -> Caption:
+        pixels = np.asarray(image)
+        found = self._find(pixels)
+        lines = self._read_lines(found, pixels)
+        if any(line.devanagari for line in lines):
+            # The detector breaks large Devanagari into pieces and drops some. It does better on a smaller copy.
+            again = self._detector.find(pixels, prepare.detection_scale(*image.size, zoom=0.6))
+            lines = max(lines, self._read_lines(again, pixels), key=_amount_read)
+        ordered = [line for block in blocks([line for line in lines if _is_legible(line)]) for line in block]
+        if not hindi.is_hindi(" ".join(line.text for line in ordered).lower().split()):
+            ordered = [replace(line, text=_PLAIN_WORD.sub(_parted, line.text)) for line in ordered]
+        return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or _has_unread_caption(lines, image))
+
+    def _read_lines(self, found: list[Line], pixels: Array) -> list[Line]:
+        largest = sorted(found, key=lambda line: -line.height)[: limits.CAPTION_LINES]
+        return [self._read_line(line, pixels) for line in largest]
+
+    def _find(self, pixels: Array) -> list[Line]:
+        height, width = pixels.shape[:2]
+        scale = prepare.detection_scale(width, height)
+        lines = self._detector.find(pixels, scale)
+        # A screenshot's small print survives shrinking only in part.
+        if scale < 0.8 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
+            lines = self._detector.find(pixels, min(1.0, prepare.detection_scale(width, height, zoom=2)))
+        return lines
+
+    def _read_line(self, line: Line, pixels: Array) -> Line:
+        crop = line.crop(pixels)
+        text, confidence = self._recogniser.read(crop)
+        best = replace(line, text=text, confidence=confidence)
+        if confidence >= _SURE and _is_legible(best):
+            return best
+        letters = devanagari.letters_of(line, pixels) if line.height >= 10 else None
+        if letters is not None and devanagari.has_headline(letters):
+            text, confidence = self.tesseract.read(letters) if self.tesseract.available else ("", 0.0)
+            if text or not self.tesseract.available:
+                return replace(line, text=text, confidence=confidence, devanagari=True)
+        retries = [(line, prepare.denoise(crop))]
+        if abs(line.angle) > 1 or not _is_legible(best):
+            retries.append((replace(line, angle=line.angle - math.pi), crop[::-1, ::-1]))
+        for turned, prepared in retries:
+            text, confidence = self._recogniser.read(prepared)
+            if confidence > best.confidence + 0.03 and len(text) >= 0.8 * len(best.text):
+                best = replace(turned, text=text, confidence=confidence)
+        return best
+
+
+def _is_legible(line: Line) -> bool:
+    """Faced with a script that it lacks, the recogniser may be sure of a few characters and skip the rest."""
+    return line.confidence >= _LEGIBLE and len(line.text) >= 0.5 * line.width / line.height
+
+
+def _is_foreign(line: Line) -> bool:
+    """Or it may read such a script as the letters that it resembles, which make no words."""
+    if not _is_legible(line) or len(_GREEK.findall(line.text)) >= 3:
+        return True
+    words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
+    makes_words = sum(map(len, words)) >= 0.3 * len(line.text) or hindi.DEVANAGARI.search(line.text)
+    return line.confidence < 0.8 and not makes_words
+
+
+def _amount_read(lines: list[Line]) -> float:
+    return sum(len(line.text) * line.confidence for line in lines if _is_legible(line))
+
+
+def _has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
+    """Large lettering, and more of it than the one blurred sign that many photographs have."""
+    side = min(image.size)
+    large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
+    unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
+    enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
+    return enough and sum(line.width for line in unread) > 0.25 * side
+
+
+def _parted(match: re.Match[str]) -> str:
+    word, position, parts = match.group(), 0, []
+    for piece in english.split_merged(word.lower()):
+        parts.append(word[position : position + len(piece)])
+        position += len(piece)
+    return " ".join(parts)

@@ -1,0 +1,36 @@
+"""Settings of the models, read from `MEMEDETOX_*` variables."""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_cache_path
+from pydantic import Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class EnvironmentSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MEMEDETOX_", env_ignore_empty=True, frozen=True)
+
+
+class InferenceSettings(EnvironmentSettings):
+    bundle: Path | None = Field(None, description="A built bundle. Unset, one is built in the cache.")
+    cache_dir: Path = Field(
+        default_factory=lambda: user_cache_path("memedetox"), description="Bundles, prompts and training features."
+    )
+    policy: str = Field("default", description="`default`, `detox-all` or a policy file.")
+    device: Literal["auto", "tensorrt", "cuda", "cpu"] = Field("auto", description="Where the graphs run.")
+    threads: int | None = Field(None, ge=1, description="Threads for one graph. Unset, one for each core.")
+    tesseract: str = Field("tesseract", description="The program that reads Devanagari.")
+    llm_url: str | None = Field(None, description="An OpenAI-compatible server for rewriting, up to `/v1`.")
+    llm_model: str | None = Field(None, description="The model to ask that server for.")
+    llm_api_key: SecretStr | None = Field(None, description="Its key, if it needs one.")
+    llm_timeout: float = Field(30, gt=0, description="Seconds to wait for one reply.")
+    llm_retries: int = Field(4, ge=0, description="Further tries after a time-out, a 429 or a 5xx.")
+    llm_concurrency: int = Field(4, ge=1, description="Requests in flight at once.")
+    llm_candidates: int = Field(3, ge=1, le=16, description="Rewrites to ask for, for each sentence.")
+
+    @model_validator(mode="after")
+    def _server_needs_a_model(self) -> "InferenceSettings":
+        if self.llm_url and not self.llm_model:
+            raise ValueError("MEMEDETOX_LLM_URL is set, so MEMEDETOX_LLM_MODEL must name the model")
+        return self

@@ -1,0 +1,52 @@
+"""Folds disguised letters back to plain ones."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+from anyascii import anyascii
+from confusable_homoglyphs import confusables
+
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}|\p{Cf}")
+_LATIN = regex.compile(r"[\p{Latin}\p{Common}\p{Inherited}]")
+# Unicode's table leaves out letters that resemble only a Latin small capital or a handwritten form.
+_NEAR_ENOUGH = dict(zip("кмтнвпиєεκτηωμχβς", "kmthbnueektnwuxbc", strict=True))
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
+
+
+@lru_cache(maxsize=4096)
+def _latin_twin(char: str) -> str | None:
+    if char in _NEAR_ENOUGH:
+        return _NEAR_ENOUGH[char]
+    if _LATIN.match(char):
+        return {"ɑ": "a", "ɡ": "g", "।": "."}.get(char) or anyascii(char)
+    twins = [twin["c"] for twin in confusables.confusables_data.get(char, [])]
+    twin = next((twin for twin in twins if twin.isascii() and twin.isalpha()), None)
+    # The table files every upright stroke under "l"; as a capital it stands for "I".
+    return "i" if twin == "l" and char.isupper() else twin
+
+
+def fold(word: str, *, in_latin_text: bool) -> str:
+    """Lower-case `word`, without accents, invisible characters or letters borrowed from other scripts.
+
+    A word wholly in another script is that script's own, unless the text around it is Latin.
+    """
+    if word.isascii():
+        return word.lower()
+    word = unicodedata.normalize("NFKC", visible(word))
+    twins = [_latin_twin(char) for char in word]
+    if regex.search(r"\p{Latin}", word) or (in_latin_text and None not in twins):
+        return "".join(char if twin is None else twin for char, twin in zip(word, twins, strict=True)).lower()
+    return word.lower()
+
+
+def is_mostly_latin(text: str) -> bool:
+    """Whether more letters are Latin than belong, with no Latin twin, to another script."""
+    if text.isascii():
+        return True
+    letters = regex.findall(r"\p{L}", text)
+    foreign = sum(_latin_twin(letter) is None for letter in letters)
+    return foreign <= sum(bool(_LATIN.match(letter)) for letter in letters)
