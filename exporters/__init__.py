@@ -1,0 +1,1 @@
+"""PyTorch modules to a model bundle of ONNX graphs."""

@@ -1,0 +1,147 @@
+"""Each part of a bundle: its module, and the inputs on which it is exported and checked."""
+
+import copy
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoTokenizer
+
+from exporters import sources
+from exporters.adapters import load_trained
+from exporters.attribution import Attribution, FeaturesAndPatches, attention_pooling
+from exporters.backbones import Backbone, revision_of
+from exporters.graphs import HalfEmbedding, export_graph
+from exporters.head_models import Calibrated, Fusion, HateMeNot, MemeDetoxNet, Network
+from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
+from exporters.sources import HeadFile
+from exporters.text_model import TEXT_ENCODER, TextClassifier
+from inference import prompts
+from inference.bundle import HeadInput
+from inference.clip import clip_ids
+from inference.text import vocabulary
+
+_SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
+Inputs = dict[str, Tensor]
+
+
+def build_network(architecture: str, classes: int, sizes: dict[str, int], backbone: Backbone) -> Network:
+    if architecture == "memedetoxnet":
+        encoder = copy.deepcopy(backbone.picture) if sizes["tuned_blocks"] else None
+        return MemeDetoxNet(classes, **sizes, encoder=encoder)
+    return Fusion(classes, **sizes) if architecture == "fusion" else HateMeNot(classes, **sizes)
+
+
+def load_head(folder: Path, head: HeadFile, backbone: Backbone) -> Calibrated:
+    classes = len(head.spec.classes)
+    model = Calibrated(build_network(head.spec.architecture, classes, head.sizes, backbone), classes)
+    load_trained(model, folder / "weights.safetensors")
+    return model
+
+
+def load_text_classifier() -> TextClassifier:
+    model = TextClassifier()
+    load_trained(model, sources.TEXT_ADAPTER)
+    return model
+
+
+@dataclass
+class Parts:
+    """Writes parts into a folder, and keeps what the manifest will say of them."""
+
+    folder: Path
+    backbone: Backbone
+    revisions: dict[str, str] = field(default_factory=dict)
+    drift: dict[str, float] = field(default_factory=dict)
+
+    def ocr(self) -> None:
+        for name, path in sources.ocr_models().items():
+            shutil.copyfile(path, self.folder / f"{name}.onnx")
+
+    def text(self) -> None:
+        model, tokenizer = load_text_classifier(), AutoTokenizer.from_pretrained(TEXT_ENCODER)
+        model.encoder.set_input_embeddings(HalfEmbedding(model.encoder.get_input_embeddings()))
+        model.encoder.set_attn_implementation("eager")
+
+        def inputs(count: int) -> Inputs:
+            encoded = tokenizer(_SENTENCES[:count], padding=True, return_tensors="pt")
+            return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
+
+        self._export("text", model, ["logits", "features"], inputs(2), inputs(3))
+        self._save_tokenizer("text", tokenizer.backend_tokenizer)
+        self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
+
+    def clip_picture(self) -> None:
+        example, trial = {"pixels": self._pixels(2)}, {"pixels": self._pixels(1)}
+        self.revisions[self.backbone.spec.name] = self.backbone.revision
+        pooling = attention_pooling(self.backbone.picture)
+        if pooling is None:
+            self._export("clip-picture", self.backbone.picture, ["features"], example, trial)
+            return
+        encoder = FeaturesAndPatches(self.backbone.picture)
+        self._export("clip-picture", encoder, ["features", "patches"], example, trial)
+        features, patches = encoder(example["pixels"])
+        example = {"patches": patches, "direction": torch.randn_like(features)}
+        trial = {name: value[1:] for name, value in example.items()}
+        self._export("attribution", Attribution(pooling), ["gradient", "patch_features"], example, trial)
+
+    def clip_text(self) -> None:
+        def ids(texts: list[str]) -> Tensor:
+            return torch.from_numpy(clip_ids(texts, self.backbone.tokenizer, self.backbone.spec))
+
+        self._export(
+            "clip-text", self.backbone.text, ["features"], {"ids": ids(_SENTENCES[:2])}, {"ids": ids(_SENTENCES)}
+        )
+        self._save_tokenizer("clip-text", self.backbone.tokenizer)
+        weapon, background = (
+            self.backbone.text(ids([prompts.as_caption(subject) for subject in subjects])).numpy()
+            for subjects in (prompts.WEAPON, prompts.BACKGROUND)
+        )
+        np.savez(self.folder / "prompts.npz", weapon=weapon, background=background)
+
+    def head(self, folder: Path, head: HeadFile) -> None:
+        name, width = f"head-{head.spec.name}", self.backbone.picture(self._pixels(1)).shape[1]
+
+        def made_up(kind: HeadInput, count: int) -> Tensor:
+            if kind == "pixels":
+                return self._pixels(count)
+            if kind == "word_ids":
+                return torch.randint(head.sizes["words"], (count, vocabulary.LENGTH))
+            size = head.sizes["width"] - width if kind == "text_features" else width
+            return nn.functional.normalize(torch.randn(count, size), dim=1)
+
+        example, trial = ({str(kind): made_up(kind, count) for kind in head.spec.inputs} for count in (2, 3))
+        self._export(name, load_head(folder, head, self.backbone), ["probabilities"], example, trial)
+        if "word_ids" in head.spec.inputs:
+            shutil.copyfile(folder / "vocabulary.json", self.folder / f"{name}.vocabulary.json")
+
+    def rewriter(self) -> None:
+        model, tokenizer = adapted_rewriter(), AutoTokenizer.from_pretrained(REWRITER)
+        load_trained(model, sources.REWRITER_ADAPTER)
+        encoder = RewriterEncoder(model)
+        short, long = ({"ids": torch.randint(3, 999, shape)} for shape in ((2, 7), (3, 12)))
+        self._export("rewriter-encoder", encoder, ["memory"], short, long)
+
+        def step(ids: Tensor, past: int) -> Inputs:
+            memory = encoder(ids)
+            return {"token": ids[:, 0].clone(), "past": memory[:, :, :, :past].clone(), "memory": memory}
+
+        example, trial = step(short["ids"], 4), step(long["ids"], 1)
+        self._export("rewriter-step", RewriterStep(model), ["likelihoods", "present"], example, trial)
+        self._save_tokenizer("rewriter", tokenizer.backend_tokenizer)
+        self.revisions[REWRITER] = revision_of(model)
+
+    def _pixels(self, count: int) -> Tensor:
+        size = self.backbone.spec.size
+        blotches = nn.functional.interpolate(255 * torch.rand(count, 3, 8, 8), (size, size), mode="bilinear")
+        return blotches.permute(0, 2, 3, 1).to(torch.uint8).contiguous()
+
+    def _export(self, name: str, module: nn.Module, outputs: list[str], example: Inputs, trial: Inputs) -> None:
+        self.drift[name] = export_graph(module, self.folder / f"{name}.onnx", outputs, example, trial)
+
+    def _save_tokenizer(self, name: str, tokenizer: Any) -> None:
+        tokenizer.save(str(self.folder / f"{name}.tokenizer.json"), pretty=False)

@@ -1,0 +1,85 @@
+"""What a bundle is built from. Free of PyTorch, so that the worker can ask which bundle it needs."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.metadata import distribution
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from inference import prompts
+from inference.bundle import FORMAT_VERSION, HeadSpec, checksum
+from inference.errors import SetupError
+from inference.validation import summarise
+
+DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
+WEIGHTS = Path(__file__).parent / "weights"
+TEXT_ADAPTER = WEIGHTS / "text" / "adapter.safetensors"
+REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
+HARM_HEAD = WEIGHTS / "harm"
+HEAD_FORMAT_VERSION = 1
+# Raise it when the same weights should give other graphs, so that cached bundles are built again.
+_RECIPE = 1
+_OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
+
+
+def ocr_models() -> dict[str, Path]:
+    folder = Path(str(distribution("rapidocr").locate_file("rapidocr/models")))
+    return {name: folder / file for name, file in _OCR_MODELS.items()}
+
+
+class HeadFile(BaseModel):
+    """`head.json`, beside `weights.safetensors` and, for Hate Me Not, `vocabulary.json`."""
+
+    format_version: int = HEAD_FORMAT_VERSION
+    spec: HeadSpec
+    sizes: dict[str, int]
+    text_adapter: str | None = None
+    """The checksum of the adapter whose features the head reads, if it reads any."""
+    validation: dict[str, float] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> "HeadFile":
+        try:
+            head = cls.model_validate_json((folder / "head.json").read_bytes())
+        except (OSError, ValidationError) as error:
+            cause = summarise(error) if isinstance(error, ValidationError) else error.strerror
+            raise SetupError(f"{folder} is not a head from `memedetox train`: head.json: {cause}") from None
+        if head.format_version > HEAD_FORMAT_VERSION or head.text_adapter not in {None, checksum(TEXT_ADAPTER)}:
+            raise SetupError(f"The head in {folder} was trained by a newer memedetox: upgrade to open it")
+        return head
+
+
+def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
+    """The operator's heads, with the shipped `harm` unless one of them takes its name."""
+    heads = {folder: HeadFile.read(folder) for folder in folders}
+    names = [head.spec.name for head in heads.values()]
+    if len(set(names)) < len(names):
+        raise SetupError("Two heads have one name: train one again with another --name")
+    if "harm" not in names:
+        heads[HARM_HEAD] = HeadFile.read(HARM_HEAD)
+    backbones = {head.spec.backbone for head in heads.values()}
+    if len(backbones) > 1:
+        found = " and ".join(sorted(backbones))
+        raise SetupError(f"A bundle has one backbone, but its heads, `harm` among them, were trained on {found}")
+    return heads
+
+
+def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
+    """All that goes into a bundle but the hub's models, whose revisions are known only once they load."""
+    prompt_text = json.dumps([prompts.as_caption(subject) for subject in prompts.WEAPON + prompts.BACKGROUND])
+    return {
+        "recipe": f"{FORMAT_VERSION}.{_RECIPE}",
+        "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
+        "text-adapter": checksum(TEXT_ADAPTER),
+        "rewriter-adapter": checksum(REWRITER_ADAPTER),
+        **{name: checksum(path) for name, path in ocr_models().items()},
+        **{f"head-{head.spec.name}": checksum(folder / "weights.safetensors") for folder, head in heads.items()},
+    }
+
+
+def cached_bundle(cache: Path) -> Path:
+    """Where the bundle of the shipped models is kept."""
+    key = json.dumps(fingerprints(heads_to_bundle([])), sort_keys=True)
+    return cache / "bundles" / hashlib.sha256(key.encode()).hexdigest()[:12]
