@@ -1,0 +1,1 @@
+"""The Faust agents, their messages, delivery, metrics and health."""

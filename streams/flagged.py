@@ -1,0 +1,33 @@
+"""The private `flagged` message: the post's own bytes, with the decision in a header.
+
+Wrapping the post in other JSON would make a record near the broker's limit outgrow it.
+"""
+
+from pydantic import ValidationError
+
+from inference.errors import SetupError
+from streams.messages import Decided, Scores
+from streams.records import Incoming
+
+HEADER = "memedetox-flagged"
+VERSION = 1
+
+
+class Flagged(Decided):
+    scores: Scores
+    posted_at: float
+
+    @property
+    def header(self) -> tuple[str, bytes]:
+        return HEADER, self.encode()
+
+    @classmethod
+    def of(cls, record: Incoming) -> "Flagged | None":
+        """`None` for a record that no worker wrote."""
+        try:
+            flagged = cls.model_validate_json(dict(record.headers).get(HEADER) or b"")
+        except ValidationError:
+            return None
+        if flagged.schema_version > VERSION:
+            raise SetupError("A flagged post was written by a newer memedetox: upgrade this worker to go on")
+        return flagged

@@ -1,0 +1,68 @@
+"""`/healthz`, `/readyz` and `/metrics`."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, field
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from inference.errors import SetupError
+from streams.settings import StreamSettings
+
+
+@dataclass
+class Progress:
+    """One agent's state. Alive means making progress, since a wedged worker still answers."""
+
+    is_consuming: Callable[[], bool] = lambda: False
+    busy_since: float | None = None
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        self.busy_since = time.monotonic()
+        try:
+            yield
+        finally:
+            self.busy_since = None
+
+    def stalled(self, timeout: float) -> bool:
+        return self.busy_since is not None and time.monotonic() - self.busy_since > timeout
+
+
+@dataclass
+class Health:
+    stall_timeout: float
+    agents: dict[str, Progress] = field(default_factory=dict)
+
+    async def live(self, _: web.Request) -> web.Response:
+        return _answer("stalled", [name for name, agent in self.agents.items() if agent.stalled(self.stall_timeout)])
+
+    async def ready(self, _: web.Request) -> web.Response:
+        return _answer("not consuming", [name for name, agent in self.agents.items() if not agent.is_consuming()])
+
+
+def _answer(problem: str, agents: list[str]) -> web.Response:
+    return web.Response(status=503, text=f"{problem}: {', '.join(agents)}\n") if agents else web.Response(text="ok\n")
+
+
+@contextlib.asynccontextmanager
+async def serving(health: Health, registry: CollectorRegistry, settings: StreamSettings) -> AsyncIterator[int]:
+    """Serves for the length of the block, which is given the port."""
+    application = web.Application()
+    application.router.add_get("/healthz", health.live)
+    application.router.add_get("/readyz", health.ready)
+    application.router.add_get("/metrics", make_aiohttp_handler(registry))
+    runner = web.AppRunner(application, access_log=None)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, settings.http_host, settings.http_port).start()
+        except OSError as error:
+            where = f"{settings.http_host}:{settings.http_port}"
+            raise SetupError(f"Cannot listen on {where} ({error.strerror}): set MEMEDETOX_HTTP_PORT") from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()

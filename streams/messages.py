@@ -1,0 +1,101 @@
+"""The messages that the worker publishes. Fields may be added; none is ever removed or changed."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from inference.detox.outcome import Reason
+from inference.judgement import PostClass
+
+Scores = dict[str, Annotated[float, Field(ge=0, le=1)]]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class Source(Message):
+    topic: str
+    partition: int
+    offset: int
+
+
+class Decided(Message):
+    """What ties a verdict and its cleaned record to one delivery of one revision of a post."""
+
+    schema_version: int = 1
+    id: str | None
+    revision: int = 0
+    decision_id: str = Field(description="The same on a redelivery.")
+    source: Source | None = Field(None, description="The post's place in Kafka.")
+
+
+class JudgedMedia(Message):
+    sha256: str
+    pdq: str = Field(description="The perceptual hash of the first frame, in hexadecimal.")
+    width: int
+    height: int
+    text: str = Field(description="What the picture says.")
+    scores: Scores
+
+
+class Error(Message):
+    code: str
+    message: str
+    media: int | None = Field(None, description="The picture at fault.")
+
+
+class Verdict(Decided):
+    """One for every post, bad ones included."""
+
+    decided_at: datetime
+    action: Literal["allow", "review", "detox", "block", "error"]
+    rule: str | None = None
+    class_: PostClass | None = Field(None, validation_alias="class", serialization_alias="class")
+    scores: Scores = Field({}, description="The highest over the post's parts.")
+    media: list[JudgedMedia] = []
+    error: Error | None = None
+    model: str
+    policy: str
+    shadow: bool = False
+    metadata: dict[str, JsonValue] = {}
+
+
+class CleanedMedia(Message):
+    """Has either `data` or `url`."""
+
+    data: str | None = Field(None, description="The file in base64.", exclude_if=lambda value: value is None)
+    url: str | None = Field(None, exclude_if=lambda value: value is None)
+    media_type: str
+    sha256: str
+
+
+class Blur(Message):
+    kind: Literal["blur"] = "blur"
+    media: int
+    box: tuple[int, int, int, int] = Field(description="x0, y0, x1, y1 in upright pixels.")
+
+
+class Rewrite(Message):
+    kind: Literal["rewrite"] = "rewrite"
+    media: int | None = Field(description="Null for the post's text.")
+    span: tuple[int, int] = Field(description="Code points of the original text, or of the verdict's `media[].text`.")
+    after: str
+
+
+class Cleaned(Decided):
+    """The whole post, safe to show. A withheld one has a reason, and no text, media or edits."""
+
+    status: Literal["cleaned", "withheld"]
+    reason: Reason | None = None
+    text: str | None = None
+    media: list[CleanedMedia] = []
+    edits: list[Annotated[Blur | Rewrite, Field(discriminator="kind")]] = []
+    scores_before: Scores = {}
+    scores_after: Scores = {}
+    shadow: bool = False
+    metadata: dict[str, JsonValue] = {}

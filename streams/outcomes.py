@@ -1,0 +1,87 @@
+"""Turns what the models found into the messages that we publish."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from inference.detox.edits import TextEdit
+from inference.detox.outcome import Cleaning, Edit
+from inference.errors import BadPost
+from inference.judge import Judge
+from inference.judgement import Content, Judgement, PictureJudgement
+from inference.pictures.encode import media_type
+from streams.messages import Blur, Cleaned, CleanedMedia, Decided, Error, JudgedMedia, Rewrite, Scores, Source, Verdict
+from streams.posts import Envelope
+
+
+def judge_posts(judge: Judge, posts: Sequence[Envelope]) -> list[Judgement | BadPost]:
+    judged = iter(judge.judge([post.content for post in posts if isinstance(post.content, Content)]))
+    return [next(judged) if isinstance(post.content, Content) else post.content for post in posts]
+
+
+def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, source: Source | None) -> Verdict:
+    fields: dict[str, Any]
+    if isinstance(outcome, BadPost):
+        fields = {"action": "error", "error": Error(code=outcome.code, message=outcome.message, media=outcome.media)}
+    else:
+        fields = {
+            "action": outcome.decision.action,
+            "rule": outcome.decision.rule,
+            "class_": outcome.post_class,
+            "scores": outcome.scores,
+            "media": [_judged_media(picture) for picture in outcome.pictures],
+        }
+    model, policy = judge.runtime.bundle.version, judge.policy.label
+    grounds = [post.id, post.revision, source and source.model_dump(), model, policy, fields["action"]]
+    return Verdict(
+        id=post.id,
+        revision=post.revision,
+        decision_id=hashlib.sha256(json.dumps(grounds).encode()).hexdigest()[:32],
+        decided_at=datetime.now(UTC),
+        source=source,
+        model=model,
+        policy=policy,
+        metadata=post.metadata,
+        **fields,
+    )
+
+
+def cleaned_of(decided: Decided, post: Envelope, before: Scores, cleaning: Cleaning) -> Cleaned:
+    shared = {name: getattr(decided, name) for name in Decided.model_fields}
+    shared |= {"scores_before": before, "metadata": post.metadata}
+    if cleaning.after is None:
+        return Cleaned(status="withheld", reason=cleaning.reason, **shared)
+    return Cleaned(
+        status="cleaned",
+        text=cleaning.text,
+        media=[_cleaned_media(picture) for picture in cleaning.after.pictures],
+        edits=[_edit(edit) for edit in cleaning.edits],
+        scores_after=dict(cleaning.after.scores),
+        **shared,
+    )
+
+
+def _judged_media(judged: PictureJudgement) -> JudgedMedia:
+    digest = hashlib.sha256(judged.picture.data).hexdigest()
+    return JudgedMedia(
+        sha256=digest, pdq=judged.pdq, width=judged.width, height=judged.height, text=judged.text, scores=judged.scores
+    )
+
+
+def _cleaned_media(judged: PictureJudgement) -> CleanedMedia:
+    data = judged.picture.data
+    return CleanedMedia(
+        data=base64.b64encode(data).decode(),
+        media_type=media_type(judged.picture),
+        sha256=hashlib.sha256(data).hexdigest(),
+    )
+
+
+def _edit(edit: Edit) -> Blur | Rewrite:
+    if isinstance(edit.change, TextEdit):
+        return Rewrite(media=edit.media, span=(edit.change.start, edit.change.end), after=edit.change.after)
+    assert edit.media is not None
+    return Blur(media=edit.media, box=edit.change)

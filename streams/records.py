@@ -1,0 +1,34 @@
+"""Kafka records as the agents see them, free of Faust."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from streams.messages import Source
+
+Headers = Sequence[tuple[str, bytes | None]]
+_TRACE_HEADERS = ("traceparent", "tracestate", "baggage", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sentry-trace")
+
+
+@dataclass(frozen=True)
+class Incoming:
+    key: bytes | None
+    value: bytes | None
+    """`None` is a tombstone: the post was deleted."""
+    headers: Headers
+    source: Source
+    timestamp: float
+
+    @property
+    def trace_headers(self) -> Headers:
+        return [(name, value) for name, value in self.headers if name.lower().startswith(_TRACE_HEADERS)]
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+    smaller: "Outgoing | None" = None
+    """Sent instead if the broker finds this record too large, which no retry would mend."""
+    on_acknowledged: Callable[[], None] = lambda: None
