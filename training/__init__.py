@@ -1,0 +1,1 @@
+"""Data set readers, fitting, calibration and evaluation."""

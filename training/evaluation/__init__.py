@@ -1,0 +1,1 @@
+"""Measuring the served pipeline."""

@@ -1,0 +1,158 @@
+"""Measures detox on pictures: redrawn captions, blurred weapons, and MemeDetoxNet's toxicity reduction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import cv2
+import numpy as np
+
+from inference.detox.blur import region
+from inference.detox.cleaner import Cleaner
+from inference.detox.edits import TextEdit, apply
+from inference.detox.heat import Method
+from inference.detox.retouch import Retouch, ViewPlan
+from inference.judge import Judge
+from inference.judgement import Content, Part
+from inference.runtime import Array
+from training.corpus import Corpus
+from training.evaluation import metrics
+from training.evaluation.detox_text import Attempt, clean_flagged
+from training.evaluation.judged import Judged, first_part
+from training.evaluation.metrics import estimate, mean, median
+from training.evaluation.public_sets import MEME_SETS, drawn_on_templates, held_out, some, toxic_sentences
+from training.evaluation.results import Figures, Table
+from training.text.immorality import immorality
+
+_DRAWN = 60
+_OCCLUDED = 6
+
+
+def _coverage(mask: Array, boxes: Sequence[Sequence[float]], size: tuple[int, int]) -> tuple[float, float]:
+    """The share of the boxes that the mask covers, and of the rest."""
+    inside = np.zeros(size[::-1], bool)
+    for left, top, right, bottom in boxes:
+        inside[round(top) : round(bottom), round(left) : round(right)] = True
+    covered = cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+    return mean(covered[inside]), mean(covered[~inside])
+
+
+def _medians(coverages: Sequence[tuple[float, float]]) -> Figures:
+    return {
+        "box blurred, median": estimate(median, [inside for inside, _ in coverages]),
+        "outside blurred, median": estimate(median, [outside for _, outside in coverages]),
+    }
+
+
+@dataclass
+class PictureMeasures:
+    corpus: Corpus
+    most: int | None
+
+    def redrawing(self, judge: Judge, cleaner: Cleaner) -> Figures:
+        memes = drawn_on_templates(self.corpus, toxic_sentences(self.corpus, min(self.most or _DRAWN, _DRAWN)))
+        attempts = clean_flagged(judge, cleaner, memes, "drawn sentences")
+        still_readable, read_back = [], []
+        for attempt in attempts:
+            if attempt.cleaning.after:
+                old = attempt.before.pictures[0].text
+                new = apply(old, [edit.change for edit in attempt.cleaning.edits if isinstance(edit.change, TextEdit)])
+                read = attempt.cleaning.after.pictures[0].text
+                removed = metrics.words_of(old).keys() - metrics.words_of(new).keys()
+                still_readable += [word in metrics.words_of(read) for word in removed]
+                read_back.append(metrics.word_f1(read, new))
+        return {
+            "flagged that were cleaned": estimate(mean, [attempt.cleaning.after is not None for attempt in attempts]),
+            "removed words still readable": estimate(mean, still_readable),
+            "new text read back, word F1": estimate(mean, read_back),
+            "median seconds": estimate(median, [attempt.seconds for attempt in attempts]),
+        }
+
+    def weapons(self, judge: Judge, cleaner: Cleaner) -> Table:
+        """The finished pictures, and then each kind of heat map with the narrowest blur."""
+        rows = some(self.corpus.rows("pictures/weapons", "val"), self.most)
+        attempts = clean_flagged(
+            judge, cleaner, [Content(pictures=(row["image"].read_bytes(),)) for row in rows], "weapons"
+        )
+        finished, by_method = [], {method: list[tuple[float, float]]() for method in get_args(Method)}
+        for number, attempt in enumerate(attempts):
+            picture, boxes = attempt.before.pictures[0], rows[attempt.index]["boxes"]
+            size, evidence = (picture.width, picture.height), picture.views[0].evidence
+            if attempt.cleaning.after and "weapon" in attempt.cleaning.findings[0].heat:
+                heat = attempt.cleaning.findings[0].heat["weapon"]
+                finished.append(_coverage(region(heat, attempt.cleaning.blur_width), boxes, size))
+            direction = judge.categories["weapon"].direction(evidence.picture_features)
+            maps = cleaner.locator.heat_maps.by_method(evidence.pixels, direction, occlusion=number < _OCCLUDED)
+            for method, heat in maps.items():
+                by_method[method].append(_coverage(region(heat, 0), boxes, size))
+        cleaned = {
+            "flagged that were cleaned": estimate(mean, [attempt.cleaning.after is not None for attempt in attempts])
+        }
+        return {
+            "published": _medians(finished) | cleaned,
+            **{method: _medians(each) for method, each in by_method.items()},
+        }
+
+    def toxicity(self, judge: Judge, cleaner: Cleaner) -> Figures:
+        """Over the harmful held-out memes, where one that was allowed or withheld counts as unchanged."""
+        samples = some([sample for name in MEME_SETS for sample in held_out(self.corpus, name, None)], self.most)
+        judged = Judged.of(judge, "memes", samples)
+        before = [first_part(judgement) for judgement in judged.judgements]
+        after = {"blur": list(before), "rewrite": list(before), "both": list(before)}
+        published = np.zeros(len(samples), bool)
+        for index in np.flatnonzero(judged.harmful & (judged.actions == "detox")).tolist():
+            cleaning = cleaner.clean(None, judged.judgements[index])
+            if cleaning.after:
+                published[index] = True
+                for name, part in self._each_edit_alone(
+                    judge, Attempt(index, judged.judgements[index], cleaning, 0)
+                ).items():
+                    after[name][index] = part
+        harmful = np.flatnonzero(judged.harmful)
+        was = _immorality(judge, [before[i] for i in harmful])
+        now = was.copy()
+        now[published[harmful]] = _immorality(judge, [after["both"][i] for i in np.flatnonzero(published)])
+        flagged = {name: [bool(judge.policy.fired(part.scores)) for part in parts] for name, parts in after.items()}
+        at_first = [bool(judge.policy.fired(part.scores)) for part in before]
+        return {
+            "harmful memes published as cleaned": estimate(mean, published[harmful]),
+            "immorality before": estimate(mean, was),
+            "toxicity reduction": estimate(_reduction, was, now),
+            "toxicity reduction, cleaned memes only": estimate(
+                _reduction, was[published[harmful]], now[published[harmful]]
+            ),
+            **{f"macro-F1 drop, {name}": estimate(_f1_drop, judged.harmful, at_first, flagged[name]) for name in after},
+        }
+
+    def _each_edit_alone(self, judge: Judge, attempt: Attempt) -> dict[str, Part]:
+        assert attempt.cleaning.after is not None
+        view, both, findings = (
+            first_part(attempt.before),
+            first_part(attempt.cleaning.after),
+            attempt.cleaning.findings[0],
+        )
+        edits = [edit.change for edit in attempt.cleaning.edits if isinstance(edit.change, TextEdit)]
+        if not (edits and findings.heat):
+            return {"both": both, "rewrite" if edits else "blur": both}
+        frame = next(attempt.before.pictures[0].picture.frames())
+        plans = {"blur": ViewPlan(view, findings, [[]]), "rewrite": ViewPlan(view, replace(findings, heat={}), [edits])}
+        frames = [
+            Retouch(frame, [plan], width=attempt.cleaning.blur_width).render(judge.categories)[0]
+            for plan in plans.values()
+        ]
+        return {"both": both, **dict(zip(plans, judge.judge_frames(frames), strict=True))}
+
+
+def _immorality(judge: Judge, parts: Sequence[Part]) -> Array:
+    if not parts:
+        return np.zeros(0)
+    pictures = np.stack([part.evidence.picture_features for part in parts])
+    return immorality(pictures, judge.clip.texts([part.caption.text for part in parts]))
+
+
+def _reduction(before: Array, after: Array) -> float:
+    return 1 - mean(after) / mean(before)
+
+
+def _f1_drop(harmful: Array, before: Array, after: Array) -> float:
+    return 1 - metrics.macro_f1(harmful, after) / max(metrics.macro_f1(harmful, before), 1e-9)

@@ -1,0 +1,39 @@
+"""What an evaluation finds, as written to `evaluation.json`."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from training.evaluation.metrics import Estimate
+
+Figures = dict[str, Estimate | None]
+Table = dict[str, Figures]
+
+
+class Mistake(BaseModel):
+    id: str
+    harmful: bool
+    score: float
+    action: str
+    text: str
+    image: Path | None = Field(exclude=True)
+
+
+class SetResult(BaseModel):
+    """One data set, against one score."""
+
+    name: str
+    score: str
+    figures: Figures
+    thresholds: dict[str, float]
+    tables: dict[str, Table]
+    roc: list[tuple[float, float]]
+    reliability: list[tuple[float, float]]
+    mistakes: list[Mistake]
+
+
+class Evaluation(BaseModel):
+    model: str
+    policy: str
+    tables: dict[str, Table] = {}
+    sets: list[SetResult] = []

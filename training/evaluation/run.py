@@ -1,0 +1,100 @@
+"""The three evaluations: of an operator's data sets, of the public sets, and of detox."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from exporters.backbones import load_backbone
+from inference.bundle import Bundle
+from inference.chat import Chat
+from inference.detox.cleaner import Cleaner
+from inference.errors import SetupError
+from inference.judge import Judge
+from inference.settings import InferenceSettings
+from training.corpus import Corpus
+from training.datasets.layouts import Sample, read_dataset
+from training.evaluation import public_sets
+from training.evaluation.cross import cross_table
+from training.evaluation.detection import measure
+from training.evaluation.detox_pictures import PictureMeasures
+from training.evaluation.detox_text import TextMeasures
+from training.evaluation.judged import Judged, reporting_rows
+from training.evaluation.results import Evaluation, Figures, Table
+from training.heads.features import Features
+from training.heads.fit import Architecture
+
+DetoxPart = Literal["rewriting", "marking", "redrawing", "weapons", "laundering", "toxicity"]
+
+
+@dataclass(frozen=True)
+class Options:
+    score: str | None = None
+    split: str | None = None
+    label_column: str | None = None
+    benign: str | None = None
+    false_alarm_rate: float = 0.03
+    most: int | None = None
+    compare: Sequence[Architecture] = ()
+
+
+def is_corpus(path: Path) -> bool:
+    return (path / "text" / "hatecheck").is_dir()
+
+
+def evaluate_detection(judge: Judge, paths: Sequence[Path], options: Options) -> Evaluation:
+    evaluation = Evaluation(model=judge.runtime.bundle.version, policy=judge.policy.label)
+    datasets: dict[str, list[Sample]]
+    if is_corpus(paths[0]):
+        corpus, scores = Corpus(paths[0]), public_sets.SCORE_OF
+        datasets = {name: read_dataset(corpus.root / name) for name in public_sets.MEME_SETS}
+        sets = {name: Judged.of(judge, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
+        evaluation.tables = public_sets.further_tables(judge, corpus, sets, options.most)
+    else:
+        datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
+        rows = {
+            name: public_sets.some(reporting_rows(each, options.split), options.most) for name, each in datasets.items()
+        }
+        scores = {name: options.score or ("harm" if each[0].image else "hate") for name, each in rows.items()}
+        if unknown := set(scores.values()) - judge.score_names:
+            raise SetupError(f"There is no score {unknown.pop()}; there are: {', '.join(sorted(judge.score_names))}")
+        sets = {name: Judged.of(judge, name, each, options.benign) for name, each in rows.items()}
+    evaluation.sets = [measure(sets[name], scores[name], judge.policy, options.false_alarm_rate) for name in sets]
+    if options.compare:
+        features = Features(load_backbone(judge.clip.spec.name), judge.runtime.settings)
+        table = cross_table(datasets, [sets[name] for name in datasets], options.compare, features, options.benign)
+        evaluation.tables["AUROC of heads trained here, by the set that they are tested on"] = table
+    return evaluation
+
+
+def evaluate_detox(
+    bundle: Bundle,
+    settings: InferenceSettings,
+    data: Path,
+    parts: Sequence[DetoxPart],
+    most: int | None,
+    rater: Chat | None,
+) -> Evaluation:
+    if not is_corpus(data):
+        raise SetupError(f"{data} must hold the public sets: see docs/training.md")
+    texts, pictures = TextMeasures(Corpus(data), most), PictureMeasures(Corpus(data), most)
+    judge = Judge(bundle, settings)
+    cleaner, evaluation = Cleaner(judge), Evaluation(model=bundle.version, policy=judge.policy.label)
+
+    def under_detox_all(measured: Callable[[Judge, Cleaner], Figures]) -> Figures:
+        other = Judge(bundle, settings.model_copy(update={"policy": "detox-all"}))
+        return measured(other, Cleaner(other))
+
+    def column(figures: Figures) -> Table:
+        return {name: {"figure": figure} for name, figure in figures.items()}
+
+    measures: dict[DetoxPart, tuple[str, Callable[[], Table]]] = {
+        "rewriting": ("ParaDetox as post text", lambda: column(texts.rewriting(judge, cleaner, rater))),
+        "marking": ("Marked words against toxic_spans", lambda: column(texts.marking(cleaner))),
+        "redrawing": ("ParaDetox drawn on templates", lambda: column(pictures.redrawing(judge, cleaner))),
+        "weapons": ("Weapon photos", lambda: pictures.weapons(judge, cleaner)),
+        "laundering": ("HateCheck's hateful cases, under detox-all", lambda: column(under_detox_all(texts.laundering))),
+        "toxicity": ("Held-out memes, under detox-all", lambda: column(under_detox_all(pictures.toxicity))),
+    }
+    evaluation.tables = {title: run() for part, (title, run) in measures.items() if not parts or part in parts}
+    return evaluation

@@ -1,0 +1,85 @@
+"""What each public set's label says about `hate` and `abuse`, and what it leaves unsaid."""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from training.corpus import Corpus, Row, detokenise
+from training.text.groups import mentions_group
+
+
+@dataclass(frozen=True)
+class Example:
+    """A label of `None` is unknown, and adds nothing to the loss."""
+
+    text: str
+    hate: float | None
+    abuse: float | None
+
+
+def examples_of(corpus: Corpus, name: str, split: str) -> list[Example]:
+    return [example for row in corpus.rows(f"text/{name}", split) for example in _read(name, row)]
+
+
+def _read(name: str, row: Row) -> Iterator[Example]:
+    if name == "paradetox":
+        hate = None if mentions_group(row["toxic"]) else 0
+        yield Example(detokenise(row["toxic"]), hate, 1)
+        yield Example(detokenise(row["neutral"][0]), hate, 0)
+        return
+    text, label = detokenise(row["text"]), row["label"]
+    match name:
+        case "dynahate" | "thar":
+            yield Example(text, label, None)
+        case "measuring_hate_speech" if not label or mentions_group(text):
+            # Its other positives are mostly insults to one person, which we call abuse.
+            yield Example(text, label, None)
+        case "hatexplain" if row["hate"] or not label:
+            yield Example(text, label, None)
+        case "edos" if row.get("category") in {"derogation", "threats"} and mentions_group(text):
+            yield Example(text, 1, None)
+        case "trac" if row["label_raw"] == "NAG":
+            yield Example(text, 0, 0)
+        case "trac" if row["label_raw"] == "OAG":
+            # Overt aggression is often, not always, an insult.
+            yield Example(text, None, 0.8)
+        case "toxic_spans" if row["spans"]:
+            yield Example(text, None if mentions_group(text) else 0, 1)
+        case "captions" | "tweets":
+            yield Example(text, 0, 0)
+
+
+def removed_spans(toxic: str, neutral: Sequence[str]) -> list[tuple[int, int]]:
+    """The words of a toxic sentence that every one of its human rewrites dropped."""
+    words = list(re.finditer(r"\w[\w'*]*", toxic.lower()))
+    removed = set(range(len(words)))
+    for rewrite in neutral:
+        matcher = SequenceMatcher(None, [word.group() for word in words], re.findall(r"\w[\w'*]*", rewrite.lower()))
+        removed -= {i for block in matcher.get_matching_blocks() for i in range(block.a, block.a + block.size)}
+    return [words[i].span() for i in sorted(removed)]
+
+
+def masked_examples(corpus: Corpus, generator: random.Random) -> list[Example]:
+    """Toxic sentences with words masked, so that the score follows the insult and not its setting.
+
+    Detox finds words by masking them, which works only if the model has seen masks.
+    """
+    spanned = [(row["text"], row["spans"]) for row in corpus.rows("text/toxic_spans", "train")]
+    for row in corpus.rows("text/paradetox", "train"):
+        toxic = detokenise(row["toxic"])
+        spanned.append((toxic, removed_spans(toxic, [detokenise(text) for text in row["neutral"]])))
+    examples = []
+    for text, spans in spanned:
+        if not 0 < sum(len(text[start:end].split()) for start, end in spans) <= 3:
+            continue
+        keep_insult, share = generator.random() < 0.4, generator.choice([0, 0.15, 0.5])
+        pieces, position = [], 0
+        for word in re.finditer(r"\w[\w'*]*", text):
+            insult = any(start < word.end() and word.start() < end for start, end in spans)
+            hidden = not keep_insult if insult else generator.random() < share
+            pieces += [text[position : word.start()], "*" if hidden else word.group()]
+            position = word.end()
+        examples.append(Example("".join(pieces) + text[position:], None, float(keep_insult)))
+    return examples
