@@ -1,0 +1,3 @@
+from memedetox.cli import main
+
+main()

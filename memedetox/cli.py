@@ -1,0 +1,35 @@
+"""The `memedetox` command."""
+
+import sys
+
+import typer
+
+from inference.errors import SetupError
+from memedetox.commands import demo, evaluate, export, moderate, schema, send, train, worker
+
+# A traceback that printed local variables would print users' posts.
+app = typer.Typer(
+    help="Judge posts, and return cleaned versions of those that can be saved.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    moderate.moderate,
+    worker.worker,
+    demo.demo,
+    send.send,
+    export.export,
+    train.train,
+    evaluate.evaluate,
+    schema.schema,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="memedetox")
+    except SetupError as error:
+        typer.echo(f"memedetox: {error}", err=True)
+        sys.exit(2)

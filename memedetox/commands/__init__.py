@@ -1,0 +1,1 @@
+"""One module for each command. Each imports PyTorch and Faust only when it runs."""

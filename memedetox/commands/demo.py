@@ -1,0 +1,109 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from inference.detox.locate import Findings, Locator
+from inference.errors import SetupError
+from inference.judge import Judge
+from inference.judgement import Content, Judgement
+from inference.settings import InferenceSettings
+from memedetox.commands.moderate import counting
+from memedetox.inputs import Input, find_files, read_inputs
+from memedetox.moderator import Case, Result
+from memedetox.results_folder import ResultsFolder
+from memedetox.samples import demo_inputs
+from memedetox.startup import SELF, ensure_bundle, load_settings
+from streams.client import Client, Exchange
+from streams.embedded import embedded_broker
+from streams.posts import read_post
+from streams.settings import StreamSettings
+
+_PATIENCE = 600
+
+
+def demo(
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[INPUT]...", help="Your own pictures, folders or .jsonl files.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Where the results and the report go.")] = Path("demo-output"),
+) -> None:
+    """Start a broker and a worker, send posts through them, write a report, and stop."""
+    posts: Iterable[Input] = read_inputs(find_files(inputs)) if inputs else demo_inputs()
+    models = load_settings(InferenceSettings)
+    bundle = ensure_bundle(models)
+    results, table = ResultsFolder(out), Table("Post", "Action", "Rule", "Highest score", "Outcome")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwinds, and so stops the worker.
+    typer.echo("Starting the embedded broker and a worker", err=True)
+    with (
+        embedded_broker(load_settings(StreamSettings).topics) as address,
+        _worker(address, out / "worker.log") as check,
+        contextlib.closing(Client(load_settings(StreamSettings, brokers=address), wait_for_cleaned=True)) as client,
+        counting("Answered") as progress,
+    ):
+        task, judge = progress.add_task(""), Judge(bundle, models)
+        locator = Locator(judge)
+        for exchange in client.exchange((post.as_message() for post in posts), _PATIENCE, check):
+            case = _explained(exchange, judge, locator)
+            results.add(case)
+            table.add_row(*map(Text, _row(case.result)))
+            progress.advance(task)
+    Console().print(table)
+    typer.echo(f"Report: {results.write_report().resolve()}")
+
+
+@contextlib.contextmanager
+def _worker(brokers: str, log: Path) -> Iterator[Callable[[], None]]:
+    """Runs for the length of the block, which is given a function that raises if the worker has died."""
+    own = {"MEMEDETOX_BROKERS": brokers, "MEMEDETOX_HTTP_HOST": "127.0.0.1", "MEMEDETOX_HTTP_PORT": "0"}
+    with log.open("wb") as file, subprocess.Popen([*SELF, "worker"], env=os.environ | own, stderr=file) as process:
+
+        def check() -> None:
+            if process.poll() is not None:
+                raise SetupError(f"The worker stopped. The end of {log}:\n{log.read_text(errors='replace')[-1500:]}")
+
+        try:
+            yield check
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            process.kill()
+
+
+def _explained(exchange: Exchange, judge: Judge, locator: Locator) -> Case:
+    """Heat maps and marked words are in no message, so they are found again here for the report."""
+    assert exchange.verdict is not None
+    post, result = read_post(exchange.value), Result(exchange.verdict, exchange.cleaned)
+    if result.cleaned is None or not isinstance(post.content, Content):
+        return Case(post, result, {})
+    (judgement,) = judge.judge([post.content])
+    assert isinstance(judgement, Judgement)
+    worst = (max(picture.views, key=lambda view: max(view.scores.values())) for picture in judgement.pictures)
+    findings: dict[int | None, Findings] = dict(enumerate(map(locator.in_view, worst)))
+    if judgement.text:
+        findings[None] = locator.in_text(post.content.text or "", judgement.text)
+    return Case(post, result, findings)
+
+
+def _row(result: Result) -> list[str]:
+    verdict, cleaned = result.verdict, result.cleaned
+    name = max(verdict.scores, key=verdict.scores.__getitem__, default=None)
+    outcome = f"{cleaned.status} {cleaned.reason or ''}" if cleaned else verdict.error.code if verdict.error else ""
+    printable_id = "".join(filter(str.isprintable, verdict.id or "(no id)"))
+    return [
+        printable_id,
+        verdict.action,
+        verdict.rule or "",
+        f"{name} {verdict.scores[name]:.2f}" if name else "",
+        outcome,
+    ]

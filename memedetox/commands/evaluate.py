@@ -1,0 +1,60 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from inference.errors import SetupError
+from inference.judge import Judge
+from inference.settings import InferenceSettings
+from memedetox.commands.train import Benign, LabelColumn
+from memedetox.startup import ensure_bundle, load_settings
+
+Compared = StrEnum("Compared", "fusion memedetoxnet hate-me-not")
+Measure = StrEnum("Measure", "rewriting marking redrawing weapons laundering toxicity")
+_DETOX = "evaluate detox only"
+
+
+def evaluate(
+    datasets: Annotated[
+        list[str],
+        typer.Argument(metavar="[detox] DATASET...", help="Labelled posts, or the folder of the public sets."),
+    ],
+    out: Annotated[Path, typer.Option(help="Where evaluation.json and evaluation.html go.")] = Path("evaluation"),
+    score: Annotated[str | None, typer.Option(help="By default, harm for pictures and hate for text.")] = None,
+    split: Annotated[
+        Literal["train", "val", "test"] | None, typer.Option(help="By default, test, or else val.")
+    ] = None,
+    label_column: LabelColumn = None,
+    benign: Benign = None,
+    false_alarm_rate: Annotated[float, typer.Option(min=0, max=1, help="Report the threshold that gives it.")] = 0.03,
+    most: Annotated[int | None, typer.Option(min=1, help="Use a fixed sample of this many rows of each set.")] = None,
+    compare: Annotated[list[Compared] | None, typer.Option(help="Train this on each set, and test it on each.")] = None,
+    only: Annotated[list[Measure] | None, typer.Option(help="By default, all.", rich_help_panel=_DETOX)] = None,
+    judge_url: Annotated[str | None, typer.Option(help="A server that rates rewrites.", rich_help_panel=_DETOX)] = None,
+    judge_model: Annotated[str | None, typer.Option(help="Its model.", rich_help_panel=_DETOX)] = None,
+) -> None:
+    """Measure the served pipeline. `evaluate detox FOLDER` measures cleaning, on the public sets."""
+    from inference.chat import Chat
+    from memedetox.evaluation_page import print_tables, write_evaluation
+    from training.evaluation.run import Options, evaluate_detection, evaluate_detox
+
+    is_detox = datasets[0] == "detox"
+    paths = [Path(name) for name in datasets[is_detox:]]
+    if (is_detox and len(paths) != 1) or bool(judge_url) != bool(judge_model):
+        raise SetupError("Use: memedetox evaluate detox FOLDER [--judge-url URL --judge-model NAME]")
+    settings = load_settings(InferenceSettings)
+    bundle = ensure_bundle(settings)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"Cannot write to {out}: {error.strerror}") from None
+    chosen: list[Any] = [choice.value for choice in (only if is_detox else compare) or []]
+    if is_detox:
+        rater = Chat(load_settings(InferenceSettings, llm_url=judge_url, llm_model=judge_model)) if judge_url else None
+        evaluation = evaluate_detox(bundle, settings, paths[0], chosen, most, rater)
+    else:
+        options = Options(score, split, label_column, benign, false_alarm_rate, most, chosen)
+        evaluation = evaluate_detection(Judge(bundle, settings), paths, options)
+    print_tables(evaluation)
+    typer.echo(f"Report: {write_evaluation(evaluation, out)}", err=True)

@@ -1,0 +1,23 @@
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from inference.policy import Policy
+from streams.messages import Cleaned, Verdict
+from streams.posts import Post
+
+
+def schema(
+    name: Annotated[
+        Literal["post", "verdict", "cleaned", "policy"] | None, typer.Argument(help="By default, all.")
+    ] = None,
+) -> None:
+    """Print the JSON Schemas of the messages and of the policy file."""
+    schemas = {
+        "post": Post.model_json_schema(),
+        "verdict": Verdict.model_json_schema(mode="serialization"),
+        "cleaned": Cleaned.model_json_schema(mode="serialization"),
+        "policy": Policy.model_json_schema(),
+    }
+    typer.echo(json.dumps(schemas[name] if name else schemas, indent=2))

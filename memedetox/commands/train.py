@@ -1,0 +1,77 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from exporters.sources import DEFAULT_BACKBONE
+from exporters.staging import locked, staged
+from inference.errors import SetupError
+from inference.settings import InferenceSettings
+from memedetox.startup import load_settings
+
+Architecture = Literal["fusion", "memedetoxnet", "hate-me-not", "text", "rewriter", "second-judge", "immorality"]
+LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, if it is not the usual one.")]
+Benign = Annotated[str | None, typer.Option(help="The harmless label, if its name does not say so.")]
+_HATE_ME_NOT = "hate-me-not only"
+
+
+def train(
+    datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Tables or folders of labelled posts.")],
+    out: Annotated[Path, typer.Option(help="A new folder for what is trained.")],
+    architecture: Annotated[
+        Architecture, typer.Option(help="The first three are heads; see docs/training.md.")
+    ] = "fusion",
+    name: Annotated[
+        str, typer.Option(help="`harm` replaces the shipped head; another scores as custom.NAME.")
+    ] = "harm",
+    backbone: Annotated[
+        str, typer.Option(help="A CLIP: hub name, folder, or open_clip:MODEL:PRETRAINED.")
+    ] = DEFAULT_BACKBONE,
+    label_column: LabelColumn = None,
+    benign: Benign = None,
+    rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or merge a label.")] = None,
+    seed: int = 0,
+    epochs: Annotated[int, typer.Option(min=1, help="At most, for the papers' architectures.")] = 30,
+    tuned_blocks: Annotated[
+        int, typer.Option(min=0, help="memedetoxnet: the picture encoder's last blocks to tune.")
+    ] = 0,
+    stop_words: Annotated[Path | None, typer.Option(help="One word a line.", rich_help_panel=_HATE_ME_NOT)] = None,
+    dictionary: Annotated[Path | None, typer.Option(help="Hindi, then English.", rich_help_panel=_HATE_ME_NOT)] = None,
+    vectors: Annotated[Path | None, typer.Option(help="In GloVe's text format.", rich_help_panel=_HATE_ME_NOT)] = None,
+) -> None:
+    """Fit a calibrated head to your own labelled posts, or one of the shipped models to the public sets."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise SetupError("--name may have only lower-case letters, digits, - and _")
+    if (tuned_blocks and architecture != "memedetoxnet") or (
+        any([stop_words, dictionary, vectors]) and architecture != "hate-me-not"
+    ):
+        raise SetupError(
+            "--tuned-blocks is for memedetoxnet; --stop-words, --dictionary and --vectors are for hate-me-not"
+        )
+    if any("=" not in pair for pair in rename or ()):
+        raise SetupError("--rename takes OLD=NEW")
+    from exporters.backbones import load_backbone
+    from training.datasets.labels import classes_of
+    from training.datasets.layouts import plain_label, read_dataset
+    from training.heads.features import Features
+    from training.heads.fit import Recipe, fit_head
+    from training.shipped import train_shipped
+
+    settings, folder = load_settings(InferenceSettings), out.resolve()
+    with locked(folder), staged(folder) as stage:
+        if architecture == "fusion" or architecture == "memedetoxnet" or architecture == "hate-me-not":
+            names = {
+                plain_label(old): plain_label(new) for old, _, new in (pair.partition("=") for pair in rename or ())
+            }
+            read = (sample for path in datasets for sample in read_dataset(path, label_column))
+            samples = [replace(sample, label=names.get(sample.label, sample.label)) for sample in read]
+            classes_of(samples, benign)
+            recipe = Recipe(architecture, name, benign, seed, epochs, tuned_blocks, stop_words, dictionary, vectors)
+            head = fit_head(samples, recipe, Features(load_backbone(backbone), settings))
+            head.save(stage)
+            typer.echo(head.file.model_dump_json(indent=2, include={"spec", "validation"}))
+            typer.echo(f"Serve it with: memedetox export --head {out} --out BUNDLE", err=True)
+        else:
+            train_shipped(architecture, datasets[0], stage, seed, settings)

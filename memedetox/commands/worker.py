@@ -1,0 +1,28 @@
+import asyncio
+from typing import Annotated, Literal
+
+import typer
+
+from inference.settings import InferenceSettings
+from memedetox.startup import ensure_bundle, load_settings
+from streams.logs import configure_logs
+from streams.settings import StreamSettings
+
+
+def worker(
+    role: Annotated[Literal["all", "classify", "detox"], typer.Option(help="The agents to run.")] = "all",
+) -> None:
+    """Run the service against the Kafka at MEMEDETOX_BROKERS."""
+    from streams.worker import die, run_worker
+
+    models, settings = load_settings(InferenceSettings), load_settings(StreamSettings)
+    bundle = ensure_bundle(models)
+    configure_logs(settings.log_level)
+
+    async def run_or_die() -> None:
+        try:
+            await run_worker(role, bundle, models, settings)
+        except Exception as error:
+            die(error)
+
+    asyncio.run(run_or_die())

@@ -1,0 +1,90 @@
+"""Posts from the command line: pictures, folders of them, and `.jsonl` files."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inference import limits
+from inference.errors import BadPost, SetupError
+from inference.judgement import Content
+from inference.pictures.decode import SUFFIXES
+from streams.posts import Envelope, read_post, refuse_url
+
+_POSTS_SUFFIXES = {".jsonl", ".ndjson"}
+
+
+@dataclass(frozen=True)
+class Input:
+    post: Envelope
+    line: bytes | None = None
+
+    def as_message(self) -> tuple[bytes | None, bytes]:
+        """The key and value to produce. Files are put inline; a bad line goes as it is, for the worker to refuse."""
+        key = self.post.id.encode() if self.post.id else None
+        if isinstance(self.post.content, BadPost):
+            if self.line is None or self.post.content.code == "media_unreadable":
+                raise SetupError(f"Cannot send {self.post.id}: {self.post.content.message}")
+            return key, self.line
+        fields = json.loads(self.line) if self.line else {"id": self.post.id}
+        fields["media"] = [{"data": base64.b64encode(data).decode()} for data in self.post.content.pictures]
+        return key, json.dumps(fields).encode()
+
+
+def find_files(arguments: Sequence[str]) -> list[str]:
+    """Every input file, named as the user gave it, so that a misspelt one is reported before any work."""
+    files = []
+    for argument in arguments:
+        if os.path.isdir(argument):
+            found = sorted(_files_under(argument))
+            if not found:
+                raise SetupError(f"{argument} holds no pictures")
+            files += found
+        elif os.path.exists(argument):
+            files.append(argument)
+        else:
+            raise SetupError(f"{argument} does not exist")
+    return files
+
+
+def _files_under(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        pictures = (name for name in names if Path(name).suffix.lower() in SUFFIXES and not name.startswith("."))
+        yield from (os.path.join(parent, name) for name in pictures)
+
+
+def read_inputs(files: Sequence[str]) -> Iterator[Input]:
+    for name in files:
+        if Path(name).suffix.lower() in _POSTS_SUFFIXES:
+            yield from _posts_in(Path(name))
+            continue
+        post_id = os.fsencode(name).decode(errors="replace")
+        try:
+            yield Input(Envelope(Content(pictures=(_read_picture(Path(name)),)), post_id))
+        except BadPost as error:
+            yield Input(Envelope(BadPost(error.code, error.message, 0), post_id))
+
+
+def _posts_in(path: Path) -> Iterator[Input]:
+    def fetch(url: str) -> bytes:
+        return refuse_url(url) if "://" in url else _read_picture(path.parent / url.replace("\\", "/"))
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = (line.strip().encode() for line in file)
+            yield from (Input(read_post(line, fetch=fetch), line) for line in lines if line)
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8: save it as UTF-8") from None
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def _read_picture(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.PICTURE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise BadPost("media_unreadable", f"cannot read the file: {getattr(error, 'strerror', 'bad path')}") from None

@@ -1,0 +1,37 @@
+"""What every command needs first: settings, and a bundle."""
+
+import subprocess
+import sys
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from exporters.sources import cached_bundle
+from inference.bundle import MANIFEST, Bundle
+from inference.errors import SetupError
+from inference.policy import Policy
+from inference.settings import EnvironmentSettings, InferenceSettings
+
+Settings = TypeVar("Settings", bound=EnvironmentSettings)
+# -P keeps the user's folder off the import path, where a folder named like one of our packages would shadow it.
+SELF = [sys.executable, "-P", "-m", "memedetox"]
+
+
+def load_settings(kind: type[Settings], **overrides: Any) -> Settings:
+    try:
+        return kind(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        variable = f"MEMEDETOX_{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
+        raise SetupError(variable + problem["msg"].removeprefix("Value error, ")) from None
+
+
+def ensure_bundle(settings: InferenceSettings) -> Bundle:
+    """The bundle that was named, or the shipped models' own. Another process builds it, to keep PyTorch out."""
+    Policy.load(settings.policy)  # A wrong policy should not wait for a build to be told so.
+    folder = settings.bundle or cached_bundle(settings.cache_dir)
+    if not settings.bundle and not (folder / MANIFEST).exists():
+        build = subprocess.run([*SELF, "export", "--out", str(folder)], stdout=subprocess.DEVNULL, check=False)
+        if build.returncode:
+            raise SetupError("The model bundle could not be built; the cause is above")
+    return Bundle.open(folder)
