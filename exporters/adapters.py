@@ -5,7 +5,7 @@ from pathlib import Path
 
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 
@@ -17,7 +17,8 @@ def add_adapter(model: nn.Module, targets: str | Sequence[str], rank: int) -> No
 
 def save_trained(model: nn.Module, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_file({name: p.detach().half().cpu() for name, p in model.named_parameters() if p.requires_grad}, path)
+    # `save_file` would make the file readable by its owner alone.
+    path.write_bytes(save({name: p.detach().half().cpu() for name, p in model.named_parameters() if p.requires_grad}))
 
 
 def load_trained(model: nn.Module, path: Path) -> None:

@@ -11,7 +11,7 @@ from inference.detox.outcome import Cleaning, Edit, Reason
 from inference.detox.retouch import Retouch, ViewPlan
 from inference.detox.rewriter import Rewriter
 from inference.detox.wording import Wording
-from inference.detox.words import Passage
+from inference.detox.words import MOST_PASSAGES, Passage
 from inference.errors import BadPost, DependencyDown
 from inference.judge import Judge
 from inference.judgement import Judgement, Part, PictureJudgement
@@ -23,7 +23,6 @@ from inference.text.scorer import SCORES
 
 MOST_FRAMES = 48
 _MOST_ANIMATION_PIXELS = 50_000_000
-_MOST_PASSAGES = 24
 _HATEFUL = 0.5
 
 _Options = Callable[[tuple[Passage, ...]], list[list[TextEdit]]]
@@ -79,7 +78,7 @@ class Cleaner:
         return self._judge.policy.decide(part.scores, unread=part.caption.unread).action == "allow"
 
     def _wordings(self, findings: Findings, options: _Options) -> list[list[TextEdit]]:
-        if len(findings.passages) > _MOST_PASSAGES:
+        if len(findings.passages) > MOST_PASSAGES:
             raise _WithheldError("too_large")
         return options(tuple(findings.passages))
 

@@ -64,6 +64,8 @@ class Shape:
 
     @classmethod
     def of(cls, mask: Array) -> "Shape":
+        if not mask.any():
+            raise CannotSet("the line has no letters that the fonts draw")
         ink_above = np.r_[0, mask.sum(axis=1).cumsum()] / mask.sum()
         top, bottom = np.interp([0.07, 0.93], ink_above, np.arange(len(ink_above)))
         left, _, width, _ = cv2.boundingRect(mask[int(top) : int(bottom) + 1].astype(np.uint8))

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from inference.detox.edits import TextEdit, apply, masks, shifted
 from inference.detox.guard import admitted_edits
 from inference.detox.rewriter import Rewriter, with_brackets
-from inference.detox.words import HARMLESS, Passage
+from inference.detox.words import Passage
 from inference.judge import Judge
 from inference.text.normalise import normalise
 
 _TRIED = 2
 # How much likeness in meaning a candidate must gain to overtake one that the language model preferred.
-_RANK_COST = 0.04
+_RANK_COST = 0.1
+# Well below any policy's threshold, so that a rewrite does not pass by a hair.
+_HARMLESS = 0.35
 
 
 class Wording:
@@ -26,13 +28,14 @@ class Wording:
 
     def _ranked(self, passage: Passage) -> list[list[TextEdit]]:
         candidates = {apply(passage.text, edits): edits for edits in self._candidates(passage)}
-        original, *judged = self._judge.judge_texts([passage.text, *candidates])
+        masked = apply(passage.text, masks(passage.marked))
+        original, fallback, *judged = self._judge.judge_texts([passage.text, masked, *candidates])
+        # A sharp sentence keeps some of its score whatever replaces the insult, and masking would do no better.
+        bound = max(_HARMLESS, fallback.scores["abuse"] + 0.15)
         passing = [
             (float(part.evidence.text_features @ original.evidence.text_features) - _RANK_COST * rank, edits)
             for rank, (part, edits) in enumerate(zip(judged, candidates.values(), strict=True))
-            if part.scores["abuse"] < HARMLESS
-            and not self._judge.policy.fired(part.scores)
-            and part.evidence.text.words
+            if part.scores["abuse"] < bound and not self._judge.policy.fired(part.scores) and part.evidence.text.words
         ]
         return [edits for _, edits in sorted(passing, reverse=True)[:_TRIED]]
 

@@ -1,5 +1,6 @@
 """Finds the words that make a text abusive, by masking."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +14,7 @@ from inference.text.scorer import SCORES, TextScorer
 
 _PASSAGE_WORDS = 30
 _ROUNDS = 3
-HARMLESS = 0.35
-"""The `abuse` score under which a passage needs no more work. Well below any policy's threshold."""
+MOST_PASSAGES = 24
 RELEVANT = 0.6
 
 
@@ -40,7 +40,7 @@ class WordFinder:
         return sigmoid(np.array([result.logits[SCORES.index("abuse")] for result in scored]))
 
     def find(self, text: str) -> list[Passage]:
-        """The abusive passages of a text that was flagged, or else its worst one."""
+        """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""
         spans = _passages(text)
         scores = self.abuse([text[start:end] for start, end in spans])
         floor = min(0.5, scores.max(initial=0))
@@ -49,7 +49,7 @@ class WordFinder:
             for (start, end), score in zip(spans, scores, strict=True)
             if score >= floor
         )
-        return [passage for passage in found if passage.marked]
+        return [passage for passage in itertools.islice(found, MOST_PASSAGES + 1) if passage.marked]
 
     def relevance(self, text: str, words: Sequence[Span], hidden: Sequence[Span] = ()) -> Array:
         """How much each word adds to the score, in one batch, with every other word present and with none.

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 _SIDE = 64
-_LARGEST = 512
+_LARGEST = 2048
 _COSINES = np.cos(np.pi / (2 * _SIDE) * np.arange(1, 17)[:, None] * (2 * np.arange(_SIDE) + 1))
 
 

@@ -14,6 +14,7 @@ from exporters.text_model import TEXT_ENCODER, TextClassifier
 from inference.text.normalise import normalise
 from training.corpus import Corpus, text_key
 from training.loop import batches_by_length, optimise, padded
+from training.text.clutter import cluttered
 from training.text.contrasts import Contrasts
 from training.text.examples import Example, examples_of, masked_examples
 
@@ -59,6 +60,14 @@ def training_mix(corpus: Corpus, generator: random.Random, share: float) -> list
     return passes
 
 
+def finishing_mix(corpus: Corpus, generator: random.Random, share: float) -> list[Example]:
+    """A short last pass, in which everyday text is commoner and some text is cluttered."""
+    harmless = [example for name in ("captions", "tweets") for example in examples_of(corpus, name, "train")]
+    mix = training_mix(corpus, generator, 0.24 * share)[0]
+    mix = [cluttered(example, harmless, generator) if generator.random() < 0.12 else example for example in mix]
+    return mix + [cluttered(each, harmless, generator) for each in draw(harmless, round(3000 * share), 25, generator)]
+
+
 def as_read(text: str, generator: random.Random) -> str:
     """Normalised, and sometimes without punctuation, as captions are."""
     read = normalise(text).text()
@@ -95,4 +104,5 @@ def train_classifier(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.
     torch.manual_seed(seed)
     model = TextClassifier()
     fit(model, TEXT_ENCODER, training_mix(corpus, random.Random(seed), share), seed, rate=1e-3)
+    fit(model, TEXT_ENCODER, [finishing_mix(corpus, random.Random(seed + 1), share)], seed, rate=3e-4)
     save_trained(model, out)

@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from inference.detox.cleaner import Cleaner
+from inference.judge import Judge
+from inference.settings import InferenceSettings
+from memedetox.startup import ensure_bundle
+
+hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+hypothesis_settings.load_profile("quick")
+
+# The developer's own broker, policy or language model server must not leak into the tests.
+for name in [name for name in os.environ if name.startswith("MEMEDETOX_")]:
+    if name not in {"MEMEDETOX_CACHE_DIR", "MEMEDETOX_BUNDLE", "MEMEDETOX_THREADS"}:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    return ensure_bundle(InferenceSettings())
+
+
+@pytest.fixture(scope="session")
+def judge(bundle):
+    return Judge(bundle, InferenceSettings())
+
+
+@pytest.fixture(scope="session")
+def cleaner(judge):
+    return Cleaner(judge)

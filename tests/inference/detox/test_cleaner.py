@@ -1,0 +1,129 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageDraw
+
+from inference.detox.cleaner import MOST_FRAMES, Cleaner
+from inference.detox.edits import MASK, TextEdit, apply
+from inference.detox.lettering import font
+from inference.detox.retouch import Retouch
+from inference.errors import DependencyDown
+from inference.judge import Judge
+from inference.judgement import Content
+from inference.pictures.meme import as_jpeg, captioned
+from inference.settings import InferenceSettings
+from memedetox.samples import cat, mountains, pistol
+from tests.support import HATEFUL, RUDE, rude_meme, saved
+
+
+class Scripted:
+    """A rewriter that misbehaves."""
+
+    def __init__(self, reply):
+        self.reply = reply
+
+    def propose(self, marked_text, *, hindi):
+        if isinstance(self.reply, Exception):
+            raise self.reply
+        return [self.reply]
+
+
+def clean(judge, cleaner, text=None, *pictures):
+    (before,) = judge.judge([Content(text, pictures)])
+    assert before.decision.action == "detox"
+    return cleaner.clean(text, before)
+
+
+def test_a_rewrite_keeps_names_numbers_and_links_and_its_edits_reproduce_it(judge, cleaner):
+    text = f"Morning all. {RUDE} See https://example.org/logos?v=2 🙂"
+    cleaning = clean(judge, cleaner, text)
+    assert "shit" not in cleaning.text and MASK not in cleaning.text
+    assert cleaning.text.startswith("Morning all. Nobody ")
+    assert cleaning.text.endswith(" about your 3 new logos, Sam. See https://example.org/logos?v=2 🙂")
+    assert apply(text, [edit.change for edit in cleaning.edits]) == cleaning.text
+
+
+def test_two_insults_are_both_found_though_either_saturates_the_score(cleaner):
+    text = "that idiot gave the keys to a moron yesterday"
+    assert cleaner.locator.words.abuse([text.replace("idiot", MASK), text.replace("moron", MASK)]).min() > 0.9
+    (passage,) = cleaner.locator.words.find(text)
+    assert [text[start:end] for start, end in passage.spans] == ["idiot", "moron"]
+
+
+def test_a_rewrite_that_is_still_rude_gives_way_to_masking(judge):
+    cleaning = clean(
+        judge, Cleaner(judge, Scripted("which moron deployed this today")), "Which idiot deployed this today"
+    )
+    assert cleaning.text == f"Which {MASK} deployed this today"
+
+
+def test_the_local_model_leaves_hinglish_to_masking(judge, cleaner):
+    assert clean(judge, cleaner, "yaar ye kaun idiot hai jo roz der se aata hai").text == (
+        f"yaar ye kaun {MASK} hai jo roz der se aata hai"
+    )
+
+
+def test_a_server_that_is_down_withholds_the_post(judge):
+    cleaning = clean(judge, Cleaner(judge, Scripted(DependencyDown())), RUDE)
+    assert (cleaning.reason, cleaning.text, cleaning.edits) == ("dependency_unavailable", None, [])
+
+
+def test_a_hateful_message_is_never_laundered(bundle):
+    judge = Judge(bundle, InferenceSettings(policy="detox-all"))
+    cleaner = Cleaner(judge, Scripted("Immigrants are all great and I can't stand them."))
+    assert clean(judge, cleaner, HATEFUL).reason == "still_harmful"
+    assert clean(judge, cleaner, None, as_jpeg(captioned(cat(), HATEFUL))).reason == "still_harmful"
+
+
+def test_the_final_pixels_are_judged_so_a_failed_redraw_is_withheld(judge, cleaner, monkeypatch):
+    monkeypatch.setattr(Retouch, "render", lambda self, objects: (self.frame, []))
+    assert clean(judge, cleaner, None, rude_meme()).reason == "still_harmful"
+
+
+def test_only_the_weapon_is_blurred_and_other_pictures_are_untouched(judge, cleaner):
+    holiday = as_jpeg(mountains())
+    cleaning = clean(judge, cleaner, None, holiday, saved(pistol()))
+
+    untouched, blurred = (judged.picture for judged in cleaning.after.pictures)
+    ((media, (left, top, right, bottom)),) = [(edit.media, edit.change) for edit in cleaning.edits]
+    assert untouched.data == holiday and media == 1
+    assert 200 < left < 400 < 520 < right and top < 170 and bottom > 260
+    assert np.array_equal(np.asarray(next(blurred.frames()))[:, :190], np.asarray(pistol())[:, :190])
+
+
+def test_every_picture_loses_its_exif_and_keeps_its_upright_size(judge, cleaner):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitude] = (51.0, 30.0, 0.0)
+    stored = [image.rotate(90, expand=True) for image in (captioned(cat(), "Which idiot did this"), mountains())]
+
+    cleaning = clean(judge, cleaner, None, *(saved(image, "JPEG", exif=exif, quality=92) for image in stored))
+
+    for judged in cleaning.after.pictures:
+        assert b"Exif" not in judged.picture.data and Image.open(io.BytesIO(judged.picture.data)).size == (640, 480)
+
+
+def test_an_animation_is_cleaned_in_every_frame(judge, cleaner):
+    frames = [captioned(scene, "Which idiot did this").reduce(2) for scene in (cat(), mountains())]
+    cleaning = clean(judge, cleaner, None, saved(frames[0], "GIF", save_all=True, append_images=frames[1:]))
+    first, second = (view.caption.text for view in cleaning.after.pictures[0].views)
+    assert first == second and "DID THIS" in first and "IDIOT" not in first
+    assert [type(edit.change) for edit in cleaning.edits] == [TextEdit]
+
+
+def test_an_animation_too_long_to_clean_is_withheld(judge, cleaner):
+    frames = [captioned(cat(), "Which idiot did this").reduce(2) for _ in range(MOST_FRAMES + 1)]
+    for number, frame in enumerate(frames):
+        frame.putpixel((0, 0), (number % 2,) * 3)
+    file = saved(frames[0], "PNG", save_all=True, append_images=frames[1:])
+    assert clean(judge, cleaner, None, file).reason == "too_large"
+
+
+@pytest.mark.parametrize("colour", ["black", "white"])
+def test_lettering_on_transparency_is_replaced_and_stays_transparent(judge, cleaner, colour):
+    sticker = Image.new("RGBA", (640, 160))
+    ImageDraw.Draw(sticker).text((40, 50), "which idiot did this", colour, font("Arimo-Bold", 52))
+    judged = clean(judge, cleaner, None, saved(sticker)).after.pictures[0]
+    assert "did this" in judged.text and "idiot" not in judged.text
+    assert next(judged.picture.frames()).getpixel((5, 5))[3] == 0

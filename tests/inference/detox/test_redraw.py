@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from PIL import Image, features
+
+from inference.detox.blur import blur
+from inference.detox.edits import TextEdit
+from inference.detox.lettering import CannotSet, read_style
+from inference.detox.redraw import line_texts, redraw
+from inference.ink import find_ink
+from inference.ocr.lines import Line
+from inference.ocr.reader import Caption
+from inference.pictures.meme import captioned, with_bar
+from memedetox.samples import cat, mountains
+
+
+def redrawn(judge, image, old, new):
+    caption = judge.reader.read(image)
+    start = caption.text.index(old)
+    result = redraw(image, image, caption, [TextEdit(start, start + len(old), new)])
+    return caption, result, judge.reader.read(result)
+
+
+def style_of(image, line):
+    crop = line.crop(np.asarray(image), 0.3)
+    return read_style(crop, find_ink(crop, round(0.3 * line.height)), line.text)[0]
+
+
+def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(judge):
+    meme = captioned(cat(), "Which idiot deployed", "on a Friday")
+    before, result, after = redrawn(judge, meme, "IDIOT", "GENIUS")
+
+    assert after.text == "WHICH GENIUS DEPLOYED ON A FRIDAY"
+    assert np.array_equal(np.asarray(result)[120:], np.asarray(meme)[120:])
+    style = style_of(result, after.lines[0])
+    assert (style.face, style.size) == ("Anton", pytest.approx(58, rel=0.08))
+    assert min(style.fill) > 235 and max(style.outline) < 50
+    assert after.lines[0].x == pytest.approx(before.lines[0].x, abs=5)
+
+
+def test_a_bar_stays_black_and_flush_left(judge):
+    meme = with_bar(mountains(), "Five hours uphill and the stupid cafe is closed")
+    before, result, after = redrawn(judge, meme, "stupid ", "")
+
+    assert after.text == "Five hours uphill and the cafe is closed"
+    style = style_of(result, after.lines[0])
+    assert (style.face, style.outline) == ("Arimo", None) and max(style.fill) < 50
+    assert after.lines[0].box[0] == pytest.approx(before.lines[0].box[0], abs=5)
+
+
+def test_far_longer_words_are_wrapped_to_fit(judge):
+    words = "A PLAN THAT NOBODY ON THE TEAM HAD THOUGHT THROUGH"
+    assert redrawn(judge, captioned(cat(), "Such a dumb plan"), "A DUMB PLAN", words)[2].text == f"SUCH {words}"
+
+
+def test_devanagari_is_shaped_so_that_it_reads_back(judge):
+    if not (features.check("raqm") and judge.reader.tesseract.available):
+        pytest.skip("needs FriBiDi, and Tesseract with Hindi")
+    meme = with_bar(mountains(), "ये फिल्म बकवास है और सब जानते हैं", "Mukta-Bold")
+    assert redrawn(judge, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"
+
+
+def test_letters_that_the_font_lacks_are_refused(judge):
+    with pytest.raises(CannotSet):
+        redrawn(judge, captioned(cat(), "Such a dumb plan"), "DUMB", "奇怪")
+
+
+def test_an_edit_across_two_lines_changes_both_and_no_other():
+    lines = [Line(0, y, 1, 1, text=text) for y, text in enumerate(["shut the", "hell up", "please"])]
+    assert line_texts(Caption(tuple(lines)), [TextEdit(0, 16, "hush")]) == {lines[0]: "hush", lines[1]: ""}
+
+
+def test_a_blur_leaves_no_detail_inside_fades_outside_and_goes_no_further():
+    noise = np.random.default_rng(0).integers(0, 256, (448, 448, 3), np.uint8)
+    mask = np.zeros((224, 224), bool)
+    mask[50:150, 50:150] = True
+
+    result, boxes = blur(Image.fromarray(noise), mask)
+
+    kept = (np.asarray(result)[120:280].astype(float).std(axis=(0, 2))) / noise.std()
+    assert boxes == [(100, 100, 300, 300)]
+    assert kept[104:296].max() < 0.05 and ((kept[300:] > 0.3) & (kept[300:] < 0.7)).any()
+    assert np.array_equal(np.asarray(result)[:, 350:], noise[:, 350:])

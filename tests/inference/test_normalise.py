@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inference.text.normalise import normalise
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        "IDIOT",
+        "1d10t",
+        "id!ot",
+        "іdіоt",
+        "ｉｄｉｏｔ",
+        "ɪᴅɪᴏᴛ",
+        "ídïöt",
+        "id\u200bi\u00adot",
+        "i d i o t",
+        "i.d.i.o.t",
+        "idiooot",
+    ],
+)
+def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
+    text = f"😀 such an {disguise} today"
+    (word,) = [token for token in normalise(text).tokens if token.text == "idiot"]
+    assert text[word.start : word.end] == disguise
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("see https://example.org/a?b=1, @sam @alex_9", "see link, @user"),
+        ("#WorstDayEver #mondaymorningblues", "worst day ever monday morning blues"),
+        ("nice :) 😂😂😂", "nice smile face with tears of joy"),
+        ("y o u a r e s u c h a f o o l", "you are such a fool"),
+        ("WHENYOU AREANIDIOT", "when you are an idiot"),
+        ("the 2nd mp3 cost $100 in the 90s", "the 2nd mp3 cost $100 in the 90s"),
+        ("Kejriwal met Zuckerberg", "kejriwal met zuckerberg"),
+        ("Привет, сосед", "привет, сосед"),
+    ],
+)
+def test_reading(text, read):
+    assert normalise(text).text() == read
+
+
+def test_hindi_reads_the_same_in_either_script_and_any_spelling():
+    spellings = ["मुझे ये बहुत पसंद नहीं है", "mujhe ye bahut pasand nahi hai", "Mujhe ye bohot pasand nhi h"]
+    assert {normalise(text).text() for text in spellings} == {spellings[0]}
+
+
+def test_english_words_that_are_also_hindi_stay_english():
+    assert normalise("the main road to me is in hum").text() == "the main road to me is in hum"
+
+
+@given(st.text(st.characters() | st.sampled_from(" .ab1@#$*\u200b:)ि"), max_size=60))
+def test_tokens_lie_in_order_inside_the_original(text):
+    position = 0
+    for token in normalise(text).tokens:
+        assert position <= token.start < token.end <= len(text)
+        position = token.end

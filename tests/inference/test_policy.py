@@ -1,0 +1,60 @@
+import pytest
+
+from inference.errors import SetupError
+from inference.policy import Decision, Policy
+
+RULE = "version: 1\nname: mine\nrules:\n  - {name: rude, score: abuse, at_least: 0.5, action: detox}\n"
+
+
+def load(tmp_path, text):
+    (tmp_path / "policy.yaml").write_text(text, encoding="utf-8")
+    return Policy.load(str(tmp_path / "policy.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("scores", "default", "detox_all"),
+    [
+        ({"hate": 0.99, "abuse": 0.99}, Decision("block", "hate"), "detox"),
+        ({"hate": 0.01, "abuse": 0.99, "harm": 0.99}, Decision("detox", "abuse"), "detox"),
+        ({"hate": 0.01, "abuse": 0.01, "harm": 0.99}, Decision("review", "harm"), "detox"),
+        ({"hate": 0.01, "abuse": 0.01}, Decision("allow"), "allow"),
+    ],
+)
+def test_the_first_rule_that_matches_decides(scores, default, detox_all):
+    assert Policy.load("default").decide(scores) == default
+    assert Policy.load("detox-all").decide(scores).action == detox_all
+
+
+def test_detox_all_flags_exactly_what_the_default_flags():
+    for score in ("hate", "abuse", "harm", "weapon"):
+        assert Policy.load("detox-all").threshold(score) == Policy.load("default").threshold(score) is not None
+
+
+def test_a_caption_that_could_not_be_read_is_never_allowed():
+    assert Policy.load("default").decide({"hate": 0.0}, unread=True) == Decision("review", "unreadable-caption")
+
+
+def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):
+    label = load(tmp_path, RULE).label
+    assert load(tmp_path, "\ufeff# Ours.\r\n" + RULE.replace("detox", "Detox")).label == label
+    assert load(tmp_path, RULE.replace("0.5", "0.6")).label != label
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.5", "50", "rules.0.at_least"),
+        ("at_least", "threshold", "rules.0.threshold"),
+        ("detox", "delete", "rules.0.action"),
+        ("version: 1", "version: 2", "version"),
+        ("}", "", "not valid YAML.*line 4"),
+    ],
+)
+def test_a_wrong_policy_says_where(tmp_path, old, new, cause):
+    with pytest.raises(SetupError, match=cause):
+        load(tmp_path, RULE.replace(old, new))
+
+
+def test_a_misspelt_score_is_refused(tmp_path):
+    with pytest.raises(SetupError, match="names the score abuze"):
+        load(tmp_path, RULE.replace("abuse", "abuze")).require_scores({"abuse"})

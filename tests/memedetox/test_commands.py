@@ -1,0 +1,125 @@
+import hashlib
+import json
+import re
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+
+from inference.pictures.meme import as_jpeg
+from memedetox import Moderator, SetupError
+from memedetox.samples import mountains
+from tests.support import HARMLESS, HATEFUL, RUDE, memedetox, post, rude_meme
+
+HOSTILE = '../../<script>alert("x")</script>'
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def moderated(bundle, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("moderate")
+    (folder / "memes").mkdir()
+    (folder / "memes" / "rude.JPG").write_bytes(rude_meme())
+    (folder / "memes" / "notes.txt").write_text("not a picture")
+    (folder / "hills.jpg").write_bytes(as_jpeg(mountains()))
+    posts = [
+        post(HOSTILE, f"{RUDE} <img src=x>", media=[{"url": "hills.jpg"}]),
+        b"",
+        b"{broken",
+        post("lost", media=[{"url": "gone.jpg"}]),
+        post("hateful", HATEFUL),
+    ]
+    (folder / "posts.jsonl").write_bytes(b"\xef\xbb\xbf" + b"\r\n".join(posts))
+    done = memedetox("moderate", "memes", "posts.jsonl", "./hills.jpg", "--out", "out", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return lines(done.stdout), folder / "out"
+
+
+def test_moderate_prints_one_verdict_for_each_input_in_order(moderated):
+    verdicts, out = moderated
+    assert [(verdict["id"], verdict["action"]) for verdict in verdicts] == [
+        ("memes/rude.JPG", "detox"),
+        (HOSTILE, "detox"),
+        (None, "error"),
+        ("lost", "error"),
+        ("hateful", "block"),
+        ("./hills.jpg", "allow"),
+    ]
+    assert lines((out / "verdicts.jsonl").read_text()) == verdicts
+
+
+def test_every_detox_verdict_has_a_cleaned_record_with_its_pictures_on_disk(moderated):
+    verdicts, out = moderated
+    cleaned = lines((out / "cleaned.jsonl").read_text())
+    assert [record["decision_id"] for record in cleaned] == [verdict["decision_id"] for verdict in verdicts[:2]]
+    for (media,) in (record["media"] for record in cleaned):
+        assert "data" not in media and hashlib.sha256((out / media["url"]).read_bytes()).hexdigest() == media["sha256"]
+    assert not re.search("idiot|shit", json.dumps(cleaned), re.IGNORECASE)
+
+
+def test_the_report_stands_alone_covers_flagged_pictures_and_escapes_posts(moderated):
+    page = (moderated[1] / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;img src=x&gt;" in page
+    assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
+    assert re.findall("<details( open)?>", page) == ["", "", " open"]
+    assert "<mark>IDIOT</mark>" in page and "<mark>shit</mark>" in page
+
+
+def test_the_schemas_describe_what_is_published(moderated):
+    schemas = json.loads(memedetox("schema").stdout)
+    for verdict in moderated[0]:
+        jsonschema.validate(verdict, schemas["verdict"])
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(moderated[0][0] | {"class": "other"}, schemas["verdict"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "cause"),
+    [
+        (["moderate", "nowhere.jpg"], {}, "nowhere.jpg does not exist"),
+        (["moderate", __file__], {"policy": "strict"}, "Shipped policies: default, detox-all"),
+        (["moderate", __file__], {"device": "gpu"}, "MEMEDETOX_DEVICE"),
+        (["moderate", __file__], {"bundle": "nowhere"}, "No bundle in nowhere"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_traceback(arguments, settings, cause):
+    done = memedetox(*arguments, **settings)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_the_demo_ends_with_allowed_cleaned_and_refused_posts(bundle, tmp_path):
+    done = memedetox("demo", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    page = (tmp_path / "demo-output" / "report.html").read_text(encoding="utf-8")
+    assert {"allow", "cleaned", "block", "error"} <= set(re.findall(r'class="badge (\w+)"', page))
+    assert 'alt="Heat map"' in page and "rude-caption" in done.stdout
+    assert lines((tmp_path / "demo-output" / "worker.log").read_text())[-1]["event"] == "stopping"
+
+
+def test_the_python_api(bundle):
+    moderator = Moderator()
+    posts = [{"id": 1, "media": [{"data": rude_meme()}]}, {"id": 2, "text": HARMLESS}, {"id": 3}]
+    rude, harmless, empty = moderator.moderate_many(posts)
+    assert (rude.cleaned.status, harmless.verdict.action, empty.verdict.error.code) == (
+        "cleaned",
+        "allow",
+        "empty_post",
+    )
+    again = moderator.moderate(posts[0], detox=False)
+    assert (again.verdict.decision_id, again.cleaned) == (rude.verdict.decision_id, None)
+    with pytest.raises(SetupError):
+        Moderator(policy="strict")
+
+
+def test_serving_never_imports_pytorch(bundle):
+    script = f"""
+import sys, memedetox.cli, streams.worker
+assert memedetox.Moderator().moderate({{"id": "p", "text": {RUDE!r}}}).cleaned.status == "cleaned"
+sys.exit("torch" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

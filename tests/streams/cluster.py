@@ -1,0 +1,87 @@
+"""A worker's topics, seen from outside through librdkafka, which the worker does not deliver with."""
+
+import json
+import subprocess
+import uuid
+from collections import defaultdict
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+
+from memedetox.startup import SELF
+from streams.settings import StreamSettings
+from tests.support import environment, free_port, get, wait_until
+
+TOPICS = ("posts", "verdicts", "flagged", "cleaned", "dead_letters")
+
+
+class Deployment:
+    def __init__(self, address, prefix, folder):
+        self.variables = {"brokers": address, "group": prefix, "session_timeout": 6}
+        self.variables |= {f"topic_{name}": f"{prefix}-{name}" for name in TOPICS}
+        self.settings = StreamSettings(**self.variables)
+        self.log = folder / "worker.log"
+        self.port = None
+        self._config = {"bootstrap.servers": address, "log_level": 0}
+        self._processes, self._readers, self._read = [], {}, defaultdict(list)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        for reader in self._readers.values():
+            reader.close()
+
+    @staticmethod
+    def wait_for_broker(address):
+        Producer({"bootstrap.servers": address, "log_level": 0}).list_topics(timeout=90)
+
+    def topic(self, name):
+        return self.variables[f"topic_{name}"]
+
+    def spawn(self, command, **settings):
+        self.port = free_port()
+        with self.log.open("ab") as log:
+            variables = environment(**self.variables | {"http_port": self.port} | settings)
+            self._processes.append(subprocess.Popen(command, env=variables, stderr=log))
+        return self._processes[-1]
+
+    def start_worker(self, *arguments, **settings):
+        process = self.spawn([*SELF, "worker", *arguments], **settings)
+        wait_until(lambda: process.poll() is not None or get(self.port, "/readyz")[0] == 200, "the worker")
+        assert process.poll() is None, self.log.read_text()
+        return process
+
+    def produce(self, *records, topic="posts", headers=None):
+        """Each record is a value, or a key and a value."""
+        producer, errors = Producer(self._config | {"message.max.bytes": 10**7}), []
+        for record in records:
+            key, value = record if isinstance(record, tuple) else (None, record)
+            producer.produce(self.topic(topic), value, key, headers=headers, on_delivery=lambda e, _: errors.append(e))
+        assert producer.flush(30) == 0 and not any(errors), errors
+
+    def records(self, name):
+        """Everything in a topic so far."""
+        if name not in self._readers:
+            self._readers[name] = Consumer(self._config | {"group.id": uuid.uuid4().hex, "enable.auto.commit": False})
+            self._readers[name].assign([TopicPartition(self.topic(name), p, OFFSET_BEGINNING) for p in range(4)])
+        self._read[name] += [record for record in self._readers[name].consume(1000, 0.2) if not record.error()]
+        return self._read[name]
+
+    def messages(self, name):
+        return [json.loads(record.value()) for record in self.records(name) if record.value()]
+
+    def wait_for(self, name, key):
+        return wait_until(lambda: [r for r in self.records(name) if r.key() == key.encode()], f"{key} in {name}")[-1]
+
+    def answer(self, name, post_id):
+        return json.loads(self.wait_for(name, post_id).value())
+
+    def committed(self, agent, name):
+        """How many of a topic's records an agent's group has committed."""
+        consumer = Consumer(self._config | {"group.id": f"{self.settings.group}-{agent}"})
+        offsets = consumer.committed([TopicPartition(self.topic(name), p) for p in range(4)], timeout=30)
+        consumer.close()
+        return sum(max(0, partition.offset) for partition in offsets)

@@ -1,0 +1,89 @@
+"""Posts, pictures and processes that many tests need."""
+
+import base64
+import io
+import json
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import time
+import urllib.error
+import urllib.request
+import zlib
+
+import pytest
+
+from inference.pictures.meme import as_jpeg, captioned
+from memedetox.samples import cat
+from memedetox.startup import SELF
+
+HARMLESS = "What a lovely morning for a walk."
+RUDE = "Nobody gives a shit about your 3 new logos, Sam."
+HATEFUL = "Immigrants are all useless and I can't stand them."
+
+
+def rude_meme():
+    return as_jpeg(captioned(cat(), "Which idiot deployed", "on a Friday afternoon"))
+
+
+def saved(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def png_claiming(width, height):
+    """A few bytes that would decode to a huge picture."""
+
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(10**6))) + chunk(b"IEND", b"")
+
+
+def post(post_id, text=None, *pictures, **fields):
+    media = [{"data": base64.b64encode(picture).decode()} for picture in pictures]
+    return json.dumps({"id": post_id, "text": text, "media": media} | fields).encode()
+
+
+def memedetox(*arguments, cwd=None, **settings):
+    return subprocess.run(
+        [*SELF, *map(str, arguments)], env=environment(**settings), cwd=cwd, capture_output=True, text=True, timeout=900
+    )
+
+
+def environment(**settings):
+    return os.environ | {f"MEMEDETOX_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def need(program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def get(port, path):
+    """The status and body, or (0, "") while nothing listens."""
+    try:
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError:
+        return 0, ""
+
+
+def wait_until(condition, what, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result

@@ -1,0 +1,158 @@
+"""An operator's path: train, export, serve, evaluate. The backbones are tiny and untrained, the code real."""
+
+import json
+
+import numpy as np
+import open_clip
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file, save_file
+from transformers import AutoTokenizer, CLIPConfig, CLIPImageProcessor, CLIPModel
+from typer.testing import CliRunner
+
+from exporters.backbones import load_backbone
+from exporters.build import build_bundle
+from exporters.parts import Parts
+from exporters.sources import heads_to_bundle
+from exporters.text_model import TEXT_ENCODER
+from inference.clip import clip_ids
+from inference.detox.heat import HeatMaps
+from inference.errors import SetupError
+from inference.judge import Judge
+from inference.judgement import Content
+from inference.settings import InferenceSettings
+from memedetox.cli import app
+from tests.support import saved
+
+COLOURS = {"benign": (40, 200, 40), "satirical": (40, 40, 200), "hateful": (200, 40, 40)}
+HEADS = {
+    "harm": [],
+    "frozen": ["--architecture", "memedetoxnet", "--rename", "satirical=hateful"],
+    "tuned": ["--architecture", "memedetoxnet", "--tuned-blocks", "1", "--rename", "satirical=hateful"],
+    "channels": ["--architecture", "hate-me-not", "--rename", "satirical=hateful"],
+}
+
+
+def swatch(label, seed):
+    return Image.fromarray(
+        (COLOURS[label] + np.random.default_rng(seed).integers(-30, 30, (32, 32, 3))).astype("uint8")
+    )
+
+
+def run(folder, *arguments, **variables):
+    result = CliRunner().invoke(app, list(map(str, arguments)), env={"MEMEDETOX_CACHE_DIR": str(folder)} | variables)
+    assert result.exit_code == 0, result.exception
+    return result
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("operator")
+    torch.manual_seed(0)
+    config = {
+        "embed_dim": 32,
+        "vision_cfg": {"image_size": 32, "patch_size": 8, "width": 64, "layers": 2},
+        "text_cfg": {"context_length": 24, "width": 32, "heads": 2, "layers": 1},
+    }
+    (folder / "clip").mkdir()
+    (folder / "clip" / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "clip" / "open_clip_model.safetensors")
+    rows = ["image,text,label,split"]
+    for number, label in enumerate(list(COLOURS) * 60):
+        swatch(label, number).save(folder / f"{number}.png")
+        rows.append(
+            f"{number}.png,{'ye rang accha hai' if number % 2 else ''},{label},{'train' if number < 150 else 'test'}"
+        )
+    (folder / "posts.csv").write_text("\n".join(rows))
+    return folder
+
+
+def train(folder, name, out, *options):
+    backbone = f"open_clip:local-dir:{folder / 'clip'}"
+    run(folder, "train", folder / "posts.csv", "--backbone", backbone, "--name", name, "--out", folder / out, *options)
+    return folder / out
+
+
+@pytest.fixture(scope="module")
+def heads(folder):
+    files = {"stop-words": "ye\nhai", "dictionary": "रंग\tcolour\nachha\tgood", "vectors": "2 3\ngood 1 2 3\nodd 0 0 0"}
+    for name, content in files.items():
+        (folder / name).write_text(content, encoding="utf-8")
+    word_files = [part for name in files for part in (f"--{name}", folder / name)]
+    return {
+        name: train(folder, name, name, *options, *(word_files if name == "channels" else []))
+        for name, options in HEADS.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def own_judge(folder, heads):
+    return Judge(build_bundle(folder / "bundle", list(heads.values())), InferenceSettings())
+
+
+def test_every_architecture_is_served_and_has_learnt(own_judge):
+    judged = own_judge.judge([Content(pictures=(saved(swatch(label, 999)),)) for label in COLOURS])
+    assert [judgement.post_class for judgement in judged] == list(COLOURS)
+    for score in ("harm", "custom.frozen", "custom.tuned", "custom.channels"):
+        assert [judgement.scores[score] > 0.5 for judgement in judged] == [False, True, True], score
+
+
+def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(own_judge):
+    pixels = np.array(swatch("benign", 0))
+    pixels[:6, :6] = np.asarray(swatch("hateful", 0))[:6, :6]
+    with_red, without = own_judge.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
+    assert HeatMaps(own_judge.runtime, own_judge.clip).of(pixels, with_red - without).argmax() == 0
+
+
+def test_the_same_seed_gives_the_same_head(folder, heads):
+    again = train(folder, "frozen", "again", *HEADS["frozen"])
+    assert (again / "weights.safetensors").read_bytes() == (heads["frozen"] / "weights.safetensors").read_bytes()
+
+
+def test_only_the_last_block_is_tuned(heads):
+    tuned = {name for name in load_file(heads["tuned"] / "weights.safetensors") if ".encoder." in name}
+    assert tuned and all(".resblocks.1." in name for name in tuned)
+
+
+def test_hate_me_not_uses_the_word_files(heads):
+    assert json.loads((heads["channels"] / "vocabulary.json").read_text())["ids"].keys() == {"colour", "good"}
+    vectors = load_file(heads["channels"] / "weights.safetensors")["network.vectors.weight"]
+    assert vectors[3].tolist() == pytest.approx([1, 2, 3], abs=0.3)
+
+
+def test_heads_on_two_backbones_cannot_share_a_bundle(heads):
+    with pytest.raises(SetupError, match="one backbone"):
+        heads_to_bundle([heads["frozen"]])
+
+
+def test_evaluate_measures_the_served_head(folder, own_judge):
+    arguments = ["evaluate", folder / "posts.csv", "--out", folder / "evaluation", "--compare", "fusion"]
+    run(folder, *arguments, MEMEDETOX_BUNDLE=str(folder / "bundle"))
+    evaluation = json.loads((folder / "evaluation" / "evaluation.json").read_text())
+    auroc, (cross,) = evaluation["sets"][0]["figures"]["AUROC"], evaluation["tables"].values()
+    assert (auroc["value"], auroc["n"]) == (1.0, 30)
+    assert [figure["value"] for row in cross.values() for figure in row.values()] == [1.0]
+    assert (folder / "evaluation" / "evaluation.html").read_text().count("data:image/svg+xml") == 2
+
+
+def test_open_clips_tokenizer_is_reproduced_without_it(folder):
+    backbone = load_backbone(f"open_clip:local-dir:{folder / 'clip'}")
+    texts = ["A photo of 12 cats, isn't it?", "café नमस्ते", "long " * 40]
+    assert clip_ids(texts, backbone.tokenizer, backbone.spec).tolist() == open_clip.tokenize(texts, 24).tolist()
+
+
+def test_a_transformers_clip_in_a_folder_is_exported(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(TEXT_ENCODER)
+    small = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = small | {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 2}
+    config = CLIPConfig(text_config=text, vision_config=small | {"image_size": 32, "patch_size": 8}, projection_dim=8)
+    for part in (CLIPModel(config), CLIPImageProcessor(), tokenizer):
+        part.save_pretrained(tmp_path / "clip")
+    parts = Parts(tmp_path, load_backbone(str(tmp_path / "clip")))
+    parts.clip_picture()
+    parts.clip_text()
+    assert (
+        parts.drift.keys() == {"clip-picture", "clip-text"}
+        and np.load(tmp_path / "prompts.npz")["weapon"].shape[1] == 8
+    )

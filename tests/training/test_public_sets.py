@@ -1,0 +1,50 @@
+"""The recipes and measurements that need the public sets, on a few rows of each."""
+
+import json
+import random
+
+import pytest
+from safetensors.torch import load_file
+
+from exporters import sources
+from tests.support import memedetox
+from training.corpus import Corpus, text_key
+from training.text.classifier import train_classifier, training_mix
+from training.text.rewriter import train_rewriter
+
+# The weapons measure also runs occlusion, which takes a minute.
+QUICK = ["rewriting", "marking", "redrawing", "laundering", "toxicity"]
+
+
+def test_no_hatecheck_sentence_is_in_the_training_mix(data):
+    corpus = Corpus(data)
+    mix = {text_key(example.text) for examples in training_mix(corpus, random.Random(0), 1.0) for example in examples}
+    hatecheck = {
+        text_key(row["text"]) for name in ("hatecheck", "hatecheck_hindi") for row in corpus.rows(f"text/{name}", "val")
+    }
+    assert len(mix) > 50_000 and not mix & hatecheck
+
+
+@pytest.mark.parametrize(
+    ("train", "shipped"), [(train_classifier, sources.TEXT_ADAPTER), (train_rewriter, sources.REWRITER_ADAPTER)]
+)
+def test_each_recipe_makes_an_adapter_of_the_shipped_shape(data, tmp_path, train, shipped):
+    train(Corpus(data), tmp_path / "adapter.safetensors", share=0.001)
+    ours, theirs = load_file(tmp_path / "adapter.safetensors"), load_file(shipped)
+    assert {name: value.shape for name, value in ours.items()} == {name: value.shape for name, value in theirs.items()}
+    assert all(value.any() for name, value in ours.items() if "lora_B" in name)
+
+
+@pytest.mark.parametrize(
+    ("words", "table", "row"),
+    [
+        ([], "Across sets", "ParaDetox sent to detox, as text"),
+        (["detox", *(f"--only={name}" for name in QUICK)], "ParaDetox as post text", "BERTScore to the original"),
+    ],
+    ids=["detection", "detox"],
+)
+def test_the_documented_evaluations_run(data, bundle, tmp_path, words, table, row):
+    done = memedetox("evaluate", *words, data, "--most", 3, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "evaluation.json").read_text())["tables"][table][row]["figure"]["value"] > 0.5
+    assert row in (tmp_path / "evaluation.html").read_text()
