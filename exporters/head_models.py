@@ -15,9 +15,9 @@ class Fusion(nn.Module):
     """
 
     inputs: tuple[HeadInput, ...] = ("picture_features", "text_features")
-    TEXT_WEIGHT = 0.5
+    TEXT_WEIGHT = 0.3
     GATE_SHARPNESS = 20.0
-    KERNEL_SHARPNESS = 2.0
+    KERNEL_SHARPNESS = 4.0
 
     def __init__(self, classes: int, width: int, experts: int, landmarks: int) -> None:
         super().__init__()

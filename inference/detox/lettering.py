@@ -47,7 +47,7 @@ def font(face: str, size: int) -> ImageFont.FreeTypeFont:
 def require_glyphs(face: str, text: str) -> None:
     if DEVANAGARI.search(text) and not features.check("raqm"):
         raise CannotSet("shaping Devanagari needs the FriBiDi library")
-    missing = bytes(font(face, 24).getmask("\U000e0fff"))
+    missing = bytes(font(face, 24).getmask("\U0010fffd"))
     if any(bytes(font(face, 24).getmask(char)) == missing for char in set(text) if char.isalpha()):
         raise CannotSet("the font lacks a letter")
 

@@ -15,7 +15,7 @@ from inference.text.scorer import SCORES, TextScorer
 _PASSAGE_WORDS = 30
 _ROUNDS = 3
 MOST_PASSAGES = 24
-RELEVANT = 0.6
+_RELEVANT = 0.6
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class WordFinder:
             if not rest or (marked and self.abuse([apply(text, masks(marked))])[0] < 0.5):
                 break
             relevance = self.relevance(text, rest, marked)
-            marked += [word for word, r in zip(rest, relevance, strict=True) if r >= min(RELEVANT, relevance.max())]
+            marked += [word for word, r in zip(rest, relevance, strict=True) if r >= min(_RELEVANT, relevance.max())]
         return tuple(sorted(marked))
 
 

@@ -11,6 +11,7 @@ from inference.ink import find_ink
 from inference.ocr.lines import Line
 from inference.runtime import Array
 from inference.text.hindi import DEVANAGARI
+from inference.text.lookalikes import visible
 
 _MARGIN = 0.25
 _HEIGHT = 72
@@ -55,7 +56,7 @@ class Tesseract:
         except subprocess.SubprocessError:  # The line then counts as unread.
             return "", 0.0
         rows = [row.split("\t") for row in table.splitlines()[1:]]
-        words = [(row[11].strip(), float(row[10]) / 100) for row in rows if len(row) == 12 and row[11].strip()]
+        words = [(visible(row[11]).strip(), float(row[10]) / 100) for row in rows if len(row) == 12 and row[11].strip()]
         if not any(DEVANAGARI.search(word) for word, _ in words):
             return "", 0.0
         confidence = np.average([confidence for _, confidence in words], weights=[len(word) for word, _ in words])

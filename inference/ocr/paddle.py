@@ -1,6 +1,7 @@
 """PaddleOCR's two models: one finds lines, the other reads a line."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,9 +11,10 @@ from inference.ocr.lines import Line
 from inference.runtime import Array, Graph
 
 _LINE_HEIGHT = 48
+_TALLEST_PANEL = 1400
 _WIDEST_LINE = 2400
 # The recogniser is shy of spaces between tight capitals: one that it merely suspects is usually there.
-SPACE_PROBABILITY = 0.1
+_SPACE_PROBABILITY = 0.1
 
 
 def _as_input(pixels: Array, width: int, height: int) -> Array:
@@ -27,6 +29,17 @@ class Detector:
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
     def find(self, pixels: Array, scale: float) -> list[Line]:
+        """A tall strip goes in overlapping panels: in one piece, the model overlooks its sparse text."""
+        height = len(pixels)
+        step = math.ceil(height / math.ceil(height * scale / _TALLEST_PANEL))
+        lines = []
+        for start in range(0, height, step):
+            top, bottom = max(0, start - step // 8), start + step + step // 8
+            found = (replace(line, y=line.y + top) for line in self._find_in(pixels[top:bottom], scale))
+            lines += [line for line in found if start <= line.y < start + step]
+        return lines
+
+    def _find_in(self, pixels: Array, scale: float) -> list[Line]:
         height, width = pixels.shape[:2]
         size = (min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height))
         (likelihood,) = self._graph(x=_as_input(pixels, *size))
@@ -45,7 +58,7 @@ class Recogniser:
         (steps,) = self._graph(x=_as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), _LINE_HEIGHT))[0]
         best = steps.argmax(axis=1)
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
-        suspected = (best == 0) & (steps[:, -1] > SPACE_PROBABILITY)
+        suspected = (best == 0) & (steps[:, -1] > _SPACE_PROBABILITY)
         text = "".join(" " if suspected[i] else self._alphabet[best[i]] for i in np.flatnonzero(starts | suspected))
         letters = starts & (best != len(self._alphabet) - 1)
         return " ".join(text.split()), float(steps.max(axis=1)[letters].mean()) if letters.any() else 0.0

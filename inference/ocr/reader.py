@@ -45,9 +45,9 @@ class Reader:
         found = self._find(pixels)
         lines = self._read_lines(found, pixels)
         if any(line.devanagari for line in lines):
-            # The detector breaks large Devanagari into pieces and drops some. It does better on a smaller copy.
-            again = self._detector.find(pixels, prepare.detection_scale(*image.size, zoom=0.6))
-            lines = max(lines, self._read_lines(again, pixels), key=_amount_read)
+            # The detector breaks large Devanagari into pieces and drops some. It does better on smaller copies.
+            again = (self._detector.find(pixels, prepare.detection_scale(*image.size, zoom)) for zoom in (0.6, 0.45))
+            lines = max(lines, *(self._read_lines(each, pixels) for each in again), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if _is_legible(line)]) for line in block]
         if not hindi.is_hindi(" ".join(line.text for line in ordered).lower().split()):
             ordered = [replace(line, text=_PLAIN_WORD.sub(_parted, line.text)) for line in ordered]

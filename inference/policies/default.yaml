@@ -9,6 +9,6 @@ rules:
   - {name: abuse, score: abuse, at_least: 0.75, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}
   # The public meme sets teach topic as much as harm, so a person decides.
-  - {name: harm, score: harm, at_least: 0.6, action: review}
+  - {name: harm, score: harm, at_least: 0.55, action: review}
   - {name: near-abuse, score: abuse, at_least: 0.7, action: review}
   - {name: near-weapon, score: weapon, at_least: 0.2, action: review}

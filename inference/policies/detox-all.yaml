@@ -5,4 +5,4 @@ rules:
   - {name: hate, score: hate, at_least: 0.5, action: detox}
   - {name: abuse, score: abuse, at_least: 0.7, action: detox}
   - {name: weapon, score: weapon, at_least: 0.2, action: detox}
-  - {name: harm, score: harm, at_least: 0.6, action: detox}
+  - {name: harm, score: harm, at_least: 0.55, action: detox}

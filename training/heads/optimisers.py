@@ -14,7 +14,7 @@ from exporters.head_models import Calibrated, Fusion
 
 _BATCH = 32
 # The kernel's terms against the experts': it does more of the work.
-KERNEL_WEIGHT = 2.0
+_KERNEL_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def fit_fusion(network: Fusion, train: Split, val: Split, seed: int) -> None:
         points.copy_(torch.from_numpy(clusters.fit(joined.numpy()).cluster_centers_).half())
     # Whitened, the landmarks' terms get the penalty of a true kernel machine (Nyström's method).
     values, vectors = torch.linalg.eigh(network.kernel(network.landmarks))
-    whiten, linear = KERNEL_WEIGHT * vectors / values.clamp(min=1e-2).sqrt(), -len(network.landmarks)
+    whiten, linear = _KERNEL_WEIGHT * vectors / values.clamp(min=1e-2).sqrt(), -len(network.landmarks)
 
     def terms(split: Split) -> np.ndarray:
         expanded = predict(lambda *batch: network.expanded(Fusion.joined(*batch)), split.inputs)

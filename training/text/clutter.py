@@ -18,7 +18,9 @@ _FURNITURE = [
 def _scrap(generator: random.Random) -> str:
     letters = "".join(generator.choices(string.ascii_lowercase + "aeiou", k=generator.randint(1, 9)))
     number = str(generator.randint(0, 10 ** generator.randint(1, 4)))
-    return generator.choice([letters, letters, letters, number, letters + number, f"{letters}.com", generator.choice(_FURNITURE)])
+    return generator.choice(
+        [letters, letters, letters, number, letters + number, f"{letters}.com", generator.choice(_FURNITURE)]
+    )
 
 
 def cluttered(example: Example, harmless: Sequence[Example], generator: random.Random) -> Example:
