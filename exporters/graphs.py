@@ -57,7 +57,8 @@ def export_graph(
         {axis: torch.export.Dim.DYNAMIC for axis, size in enumerate(value.shape) if size != trial[name].shape[axis]}
         for name, value in example.items()
     ]
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talkative in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talkative).setLevel(logging.ERROR)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(

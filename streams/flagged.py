@@ -3,7 +3,7 @@
 Wrapping the post in other JSON would make a record near the broker's limit outgrow it.
 """
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from inference.errors import SetupError
 from streams.messages import Decided, Scores
@@ -11,6 +11,10 @@ from streams.records import Incoming
 
 HEADER = "memedetox-flagged"
 VERSION = 1
+
+
+class _Versioned(BaseModel):
+    schema_version: int
 
 
 class Flagged(Decided):
@@ -24,10 +28,10 @@ class Flagged(Decided):
     @classmethod
     def of(cls, record: Incoming) -> "Flagged | None":
         """`None` for a record that no worker wrote."""
+        header = dict(record.headers).get(HEADER) or b""
         try:
-            flagged = cls.model_validate_json(dict(record.headers).get(HEADER) or b"")
+            if _Versioned.model_validate_json(header).schema_version > VERSION:
+                raise SetupError("A flagged post was written by a newer memedetox: upgrade this worker to go on")
+            return cls.model_validate_json(header)
         except ValidationError:
             return None
-        if flagged.schema_version > VERSION:
-            raise SetupError("A flagged post was written by a newer memedetox: upgrade this worker to go on")
-        return flagged

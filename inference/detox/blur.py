@@ -22,8 +22,11 @@ def region(heat: Array, width: int) -> Array:
     count, labels = cv2.connectedComponents((smooth > level * smooth.max()).astype(np.uint8))
     weights = np.bincount(labels.ravel(), smooth.ravel())[1:]
     # A transformer parks stray heat on single background patches.
-    hot = np.isin(labels, [label for label in range(1, count) if weights[label - 1] >= 0.2 * weights.max()])
-    return grown(hot, margin * _GRID)
+    hot = np.zeros(labels.shape, np.uint8)
+    for label in (label for label in range(1, count) if weights[label - 1] >= 0.2 * weights.max()):
+        # Convex, or the blur would trace the outline of what it hides.
+        cv2.fillConvexPoly(hot, cv2.convexHull(cv2.findNonZero((labels == label).astype(np.uint8))), (1,))
+    return grown(hot > 0, margin * _GRID)
 
 
 def blur(frame: Image.Image, mask: Array, spared: Sequence[Box] = ()) -> tuple[Image.Image, list[Box]]:
@@ -34,7 +37,7 @@ def blur(frame: Image.Image, mask: Array, spared: Sequence[Box] = ()) -> tuple[I
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         # Shrinking first discards the detail for good: a plain Gaussian blur can be partly undone.
-        cell = max(4.0, float(np.sqrt(area * scale.prod())) / 5)
+        cell = max(4.0, float(np.sqrt(area * scale.prod())) / 3.5)
         coarse = (max(2, round(frame.width / cell)), max(2, round(frame.height / cell)))
         small = cv2.GaussianBlur(np.asarray(frame.resize(coarse, Image.Resampling.BOX)), (0, 0), 0.7)
         edge = max(1.0, float(np.sqrt(area)) / 30)

@@ -89,7 +89,9 @@ class Reader:
 
 def _is_legible(line: Line) -> bool:
     """Faced with a script that it lacks, the recogniser may be sure of a few characters and skip the rest."""
-    return line.confidence >= _LEGIBLE and len(line.text) >= 0.5 * line.width / line.height
+    # A character or two is more often a shape in the picture than a word.
+    needed = _SURE if len(line.text.replace(" ", "")) <= 2 else _LEGIBLE
+    return line.confidence >= needed and len(line.text) >= 0.5 * line.width / line.height
 
 
 def _is_foreign(line: Line) -> bool:
