@@ -1,5 +1,6 @@
 """Finds a data set's rows and pictures: one table, a folder of tables, or a folder for each label."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,7 @@ from training.datasets.tables import TableRow, read_table, read_text
 
 _TABLES = {".jsonl", ".csv", ".tsv"}
 _SPLITS = {"train": r"train(ing)?", "val": r"val|valid|validation|dev", "test": r"test(ing)?"}
-_SAME_LABEL = {"1.0": "1", "true": "1", "yes": "1", "0.0": "0", "false": "0", "no": "0"}
+_SAME_LABEL = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Sample:
 
 def plain_label(label: object) -> str:
     text = " ".join(str(label).casefold().split())
+    with contextlib.suppress(ValueError):
+        text = f"{float(text):g}"
     return _SAME_LABEL.get(text, text)
 
 
