@@ -11,7 +11,8 @@ from training.text.examples import Example
 
 _FURNITURE = [
     "imgflip.com", "made with mematic", "reply share save", "follow", "retweets likes", "2 hours ago", "view more",
-    "file edit view help", "error: not found", "print(x)", "if (i == 0) {", "return null;", "git push", "me:", "nobody:",
+    "file edit view help", "error: not found", "print(x)", "if (i == 0) {", "return null;", "git push", "me:",
+    "nobody:",
 ]  # fmt: skip
 
 
