@@ -108,12 +108,11 @@ def _amount_read(lines: list[Line]) -> float:
 
 
 def _has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
-    """Large lettering, and more of it than the blurred sign in a photograph or the stray line in a page."""
+    """Large lettering, and more of it than the one blurred sign that many photographs have."""
     side = min(image.size)
     large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
     unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
-    length, whole = (sum(line.width / line.height for line in some) for some in (unread, lines))
-    enough = any(line.devanagari for line in unread) or length >= max(4, 0.15 * whole)
+    enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
     return enough and sum(line.width for line in unread) > 0.25 * side
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -12,14 +13,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from inference.detox.locate import Findings, Locator
+from inference.detox.locate import Findings
 from inference.errors import SetupError
-from inference.judge import Judge
 from inference.judgement import Content, Judgement
 from inference.settings import InferenceSettings
 from memedetox.commands.moderate import counting
 from memedetox.inputs import Input, find_files, read_inputs
-from memedetox.moderator import Case, Result
+from memedetox.moderator import Case, Pipeline, Result
 from memedetox.results_folder import ResultsFolder
 from memedetox.samples import demo_inputs
 from memedetox.startup import SELF, ensure_bundle, load_settings
@@ -29,6 +29,7 @@ from streams.posts import read_post
 from streams.settings import StreamSettings
 
 _PATIENCE = 600
+_LARGEST_POST = 750_000
 
 
 def demo(
@@ -40,7 +41,7 @@ def demo(
     """Start a broker and a worker, send posts through them, write a report, and stop."""
     posts: Iterable[Input] = read_inputs(find_files(inputs)) if inputs else demo_inputs()
     models = load_settings(InferenceSettings)
-    bundle = ensure_bundle(models)
+    ensure_bundle(models)
     results, table = ResultsFolder(out), Table("Post", "Action", "Rule", "Highest score", "Outcome")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwinds, and so stops the worker.
     typer.echo("Starting the embedded broker and a worker", err=True)
@@ -50,15 +51,31 @@ def demo(
         contextlib.closing(Client(load_settings(StreamSettings, brokers=address), wait_for_cleaned=True)) as client,
         counting("Answered") as progress,
     ):
-        task, judge = progress.add_task(""), Judge(bundle, models)
-        locator = Locator(judge)
-        for exchange in client.exchange((post.as_message() for post in posts), _PATIENCE, check):
-            case = _explained(exchange, judge, locator)
+        task = progress.add_task("")
+        for case in _cases(posts, client, check, Pipeline(models)):
             results.add(case)
             table.add_row(*map(Text, _row(case.result)))
             progress.advance(task)
     Console().print(table)
     typer.echo(f"Report: {results.write_report().resolve()}")
+
+
+def _cases(posts: Iterable[Input], client: Client, check: Callable[[], None], pipeline: Pipeline) -> Iterator[Case]:
+    for fits, run in itertools.groupby(posts, key=_fits_the_broker):
+        if fits:
+            exchanges = client.exchange((post.as_message() for post in run), _PATIENCE, check)
+            yield from (_explained(exchange, pipeline) for exchange in exchanges)
+        else:
+            typer.echo("Some posts are too large for the embedded broker, and go straight to the models", err=True)
+            yield from pipeline.run((each.post for each in run), detox=True)
+
+
+def _fits_the_broker(each: Input) -> bool:
+    """It acknowledges a record of 5 MB and then drops it, and a cleaned picture may outgrow its original."""
+    content = each.post.content
+    if isinstance(content, Content):
+        return sum(map(len, content.pictures)) <= _LARGEST_POST
+    return content.code != "media_unreadable" and len(each.line or b"") <= _LARGEST_POST
 
 
 @contextlib.contextmanager
@@ -80,13 +97,13 @@ def _worker(brokers: str, log: Path) -> Iterator[Callable[[], None]]:
             process.kill()
 
 
-def _explained(exchange: Exchange, judge: Judge, locator: Locator) -> Case:
+def _explained(exchange: Exchange, pipeline: Pipeline) -> Case:
     """Heat maps and marked words are in no message, so they are found again here for the report."""
     assert exchange.verdict is not None
     post, result = read_post(exchange.value), Result(exchange.verdict, exchange.cleaned)
     if result.cleaned is None or not isinstance(post.content, Content):
         return Case(post, result, {})
-    (judgement,) = judge.judge([post.content])
+    (judgement,), locator = pipeline.judge.judge([post.content]), pipeline.cleaner.locator
     assert isinstance(judgement, Judgement)
     worst = (max(picture.views, key=lambda view: max(view.scores.values())) for picture in judgement.pictures)
     findings: dict[int | None, Findings] = dict(enumerate(map(locator.in_view, worst)))

@@ -101,6 +101,19 @@ def test_the_demo_ends_with_allowed_cleaned_and_refused_posts(bundle, tmp_path):
     assert lines((tmp_path / "demo-output" / "worker.log").read_text())[-1]["event"] == "stopping"
 
 
+def test_the_demo_takes_a_picture_larger_than_its_broker_keeps(bundle, tmp_path):
+    (tmp_path / "mine").mkdir()
+    for name, padding in (("a.jpg", 0), ("b.jpg", 6 * 10**6), ("c.jpg", 0)):
+        (tmp_path / "mine" / name).write_bytes(as_jpeg(mountains()) + bytes(padding))
+    assert memedetox("demo", "mine", cwd=tmp_path).returncode == 0
+    verdicts = lines((tmp_path / "demo-output" / "verdicts.jsonl").read_text())
+    assert [(v["action"], v["source"] is None) for v in verdicts] == [
+        ("allow", False),
+        ("allow", True),
+        ("allow", False),
+    ]
+
+
 def test_the_python_api(bundle):
     moderator = Moderator()
     posts = [{"id": 1, "media": [{"data": rude_meme()}]}, {"id": 2, "text": HARMLESS}, {"id": 3}]
