@@ -6,7 +6,10 @@ from typing import Any
 
 from PIL import Image
 
+from inference.errors import BadPost
 from inference.pictures.decode import Picture
+
+_LONGEST_WEBP_SIDE = 16_383
 
 
 def media_type(picture: Picture) -> str:
@@ -24,6 +27,8 @@ def encode(frames: Sequence[Image.Image], like: Picture) -> Picture:
     if like.format == "JPEG":
         first.save(file, "JPEG", quality=93, subsampling=0, **options)
     elif rest or like.format in {"WEBP", "AVIF"}:
+        if max(first.size) > _LONGEST_WEBP_SIDE:
+            raise BadPost("image_too_large", f"WebP holds no side over {_LONGEST_WEBP_SIDE:,} pixels")
         first.save(file, "WEBP", quality=93, **options)
     else:
         first.save(file, "PNG", **options)

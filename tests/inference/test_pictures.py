@@ -66,6 +66,13 @@ def test_an_animation_keeps_its_timing_when_encoded():
     assert [(frame.info["duration"], frame.info["loop"]) for frame in result.frames()] == [(120, 0), (700, 0)]
 
 
+def test_an_animation_too_wide_to_encode_is_a_bad_post_and_no_crash():
+    first, second = (Image.new("RGB", (17_000, 2), colour) for colour in ("red", "blue"))
+    picture = Picture.open(saved(first, "GIF", save_all=True, append_images=[second]))
+    with pytest.raises(BadPost, match="WebP"):
+        encode(list(picture.frames()), picture)
+
+
 def test_pdq_agrees_with_the_reference_package(data):
     reference = pytest.importorskip("pdqhash", reason="needs pdqhash, which needs a C++ compiler")
     for path in sorted((data / "memes" / "multioff" / "img").glob("*.jpg"))[:30]:
