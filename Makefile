@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install
+# uv compiles no bytecode, and without any a worker takes twice as long to start.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint chaos install
 
 demo: $(INSTALLED)
 	$(BIN)/memedetox demo $(if $(INPUT),"$(INPUT)")
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -23,4 +29,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -c 'import memedetox.cli, streams.worker'
 	touch $@

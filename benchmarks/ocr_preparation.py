@@ -10,13 +10,16 @@ import numpy as np
 from PIL import Image
 
 from exporters.sources import ocr_models
+from inference.arrays import Array
+from inference.graph import Graph
 from inference.ocr import prepare
 from inference.ocr.paddle import Detector, Recogniser
-from inference.runtime import Array, Graph
+from inference.ocr.shapes import OcrGraph
 from training.corpus import Corpus
 from training.evaluation.metrics import word_f1
 
-detector, recogniser = Detector(Graph(ocr_models()["ocr-detect"])), Recogniser(Graph(ocr_models()["ocr-recognise"]))
+detector = Detector(OcrGraph(Graph(ocr_models()["ocr-detect"])))
+recogniser = Recogniser(OcrGraph(Graph(ocr_models()["ocr-recognise"])))
 
 
 def readings(pixels: Array) -> dict[str, list[tuple[str, float]]]:

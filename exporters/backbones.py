@@ -31,7 +31,7 @@ class PictureEncoder(nn.Module):
         self.register_buffer("deviation", 255 * torch.tensor(deviation).view(3, 1, 1))
 
     def scaled(self, pixels: Tensor) -> Tensor:
-        return (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
+        return (pixels.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
 
     def forward(self, pixels: Tensor) -> Tensor:
         return nn.functional.normalize(self._embed(self.tower, self.scaled(pixels)), dim=-1)

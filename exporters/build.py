@@ -10,14 +10,18 @@ from rich.console import Console
 
 from exporters import sources
 from exporters.backbones import load_backbone
+from exporters.faster import check_scores
 from exporters.parts import Parts
 from exporters.staging import locked, staged
 from inference.bundle import MANIFEST, Bundle, Manifest, checksum
 from inference.errors import SetupError
 
 
-def build_bundle(folder: Path, head_folders: Sequence[Path] = ()) -> Bundle:
-    """Build into `folder`, unless it holds this bundle already, as it does after waiting for another builder."""
+def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle | None = None) -> Bundle:
+    """Build into `folder`, unless it holds this bundle already, as it does after waiting for another builder.
+
+    The parts that depend on no head are copied from `donor`, a bundle of this release, if there is one.
+    """
     heads = sources.heads_to_bundle(head_folders)
     fingerprints = sources.fingerprints(heads)
     with locked(folder):
@@ -27,7 +31,7 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = ()) -> Bundle:
                 return built
         with staged(folder) as stage:
             try:
-                parts = _write_parts(stage, heads)
+                parts = _write_parts(stage, heads, donor)
             except OSError as error:
                 raise SetupError(f"Cannot build the bundle: {error}") from error
             manifest = Manifest(
@@ -37,24 +41,26 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = ()) -> Bundle:
                 drift=parts.drift,
                 checksums={path.name: checksum(path) for path in sorted(stage.iterdir())},
             )
+            manifest.drift.update(check_scores(Bundle(stage, manifest)))
             (stage / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     return Bundle.open(folder)
 
 
-def _write_parts(stage: Path, heads: dict[Path, sources.HeadFile]) -> Parts:
+def _write_parts(stage: Path, heads: dict[Path, sources.HeadFile], donor: Bundle | None) -> Parts:
     torch.manual_seed(0)
     transformers.logging.set_verbosity_error()
     console, backbone = Console(stderr=True), next(iter(heads.values())).spec.backbone
     console.print(f"Building the model bundle, once. Loading {backbone}", markup=False)
     parts = Parts(stage, load_backbone(backbone))
     steps: dict[str, Callable[[], None]] = {
-        "OCR": parts.ocr,
         "picture encoder": parts.clip_picture,
         "prompt encoder": parts.clip_text,
         **{f"{head.spec.name} head": partial(parts.head, folder, head) for folder, head in heads.items()},
-        "text classifier": parts.text,
-        "rewriter": parts.rewriter,
     }
+    if donor:
+        parts.copy_common(donor)
+    else:
+        steps |= {"OCR": parts.ocr, "text classifier": parts.text, "rewriter": parts.rewriter}
     for number, (name, step) in enumerate(steps.items(), start=1):
         console.print(f"[{number}/{len(steps)}] Exporting and checking the {name}", markup=False)
         step()

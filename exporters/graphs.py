@@ -11,12 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from inference.runtime import Graph
+from inference.errors import SetupError
+from inference.graph import Graph
+from inference.parity import write_reference
 
 MOST_DRIFT = 5e-3
 
 
-class ParityError(Exception):
+class ParityError(SetupError):
     """An exported graph does not compute what its source does."""
 
 
@@ -75,4 +77,5 @@ def export_graph(
     measured = drift(module, Graph(path), trial)
     if not measured <= MOST_DRIFT:
         raise ParityError(f"{path.name} differs from its PyTorch source by {measured:.2g}, over {MOST_DRIFT}")
+    write_reference(path, {name: value.numpy() for name, value in trial.items()})
     return measured

@@ -11,18 +11,21 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoTokenizer
 
-from exporters import sources
+from exporters import probes, sources
 from exporters.adapters import load_trained
 from exporters.attribution import Attribution, FeaturesAndPatches, attention_pooling
 from exporters.backbones import Backbone, revision_of
+from exporters.faster import write_faster
 from exporters.graphs import HalfEmbedding, export_graph
 from exporters.head_models import Calibrated, Fusion, HateMeNot, MemeDetoxNet, Network
 from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
 from exporters.sources import HeadFile
 from exporters.text_model import TEXT_ENCODER, TextClassifier
 from inference import prompts
-from inference.bundle import HeadInput
-from inference.clip import clip_ids
+from inference.bundle import Bundle, HeadInput
+from inference.clip import clip_ids, clip_pixels
+from inference.ocr.paddle import as_input
+from inference.ocr.shapes import SIZES
 from inference.text import vocabulary
 
 _SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
@@ -58,9 +61,20 @@ class Parts:
     revisions: dict[str, str] = field(default_factory=dict)
     drift: dict[str, float] = field(default_factory=dict)
 
+    def copy_common(self, donor: Bundle) -> None:
+        """In place of `ocr`, `text` and `rewriter`."""
+        common = ("ocr-", "text", "rewriter")
+        for name in (name for name in donor.manifest.checksums if name.startswith(common)):
+            shutil.copyfile(donor.file(name), self.folder / name)
+        self.drift |= {name: drift for name, drift in donor.manifest.drift.items() if name.startswith(common)}
+        self.revisions |= {model: donor.manifest.sources[model] for model in (TEXT_ENCODER, REWRITER)}
+
     def ocr(self) -> None:
-        for name, path in sources.ocr_models().items():
+        meme = np.asarray(probes.pictures(2, seed=1)[1])
+        for (name, path), pixels in zip(sources.ocr_models().items(), (meme, meme[5:55]), strict=True):
             shutil.copyfile(path, self.folder / f"{name}.onnx")
+            height, width = SIZES[name][0 if pixels is meme else 2]
+            write_faster(self.folder, name, {"x": as_input(pixels, width, height)})
 
     def text(self) -> None:
         model, tokenizer = load_text_classifier(), AutoTokenizer.from_pretrained(TEXT_ENCODER)
@@ -72,6 +86,9 @@ class Parts:
             return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
 
         self._export("text", model, ["logits", "features"], inputs(2), inputs(3))
+        rows = [np.array([ids]) for ids in tokenizer(probes.SENTENCES).input_ids]
+        trial, *calibration = ({"ids": ids, "mask": np.ones_like(ids)} for ids in rows)
+        write_faster(self.folder, "text", trial, calibration)
         self._save_tokenizer("text", tokenizer.backend_tokenizer)
         self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
 
@@ -79,11 +96,12 @@ class Parts:
         example, trial = {"pixels": self._pixels(2)}, {"pixels": self._pixels(1)}
         self.revisions[self.backbone.spec.name] = self.backbone.revision
         pooling = attention_pooling(self.backbone.picture)
+        encoder = FeaturesAndPatches(self.backbone.picture) if pooling else self.backbone.picture
+        self._export("clip-picture", encoder, ["features", "patches"] if pooling else ["features"], example, trial)
+        feeds = [{"pixels": clip_pixels(picture, self.backbone.spec)[None]} for picture in probes.pictures(13, seed=0)]
+        write_faster(self.folder, "clip-picture", feeds[-1], feeds[:-1])
         if pooling is None:
-            self._export("clip-picture", self.backbone.picture, ["features"], example, trial)
             return
-        encoder = FeaturesAndPatches(self.backbone.picture)
-        self._export("clip-picture", encoder, ["features", "patches"], example, trial)
         features, patches = encoder(example["pixels"])
         example = {"patches": patches, "direction": torch.randn_like(features)}
         trial = {name: value[1:] for name, value in example.items()}

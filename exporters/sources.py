@@ -20,7 +20,7 @@ REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
 HEAD_FORMAT_VERSION = 1
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
-_RECIPE = 1
+_RECIPE = 2
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
 
 

@@ -58,6 +58,10 @@ class Manifest(Part):
     checksums: dict[str, str]
 
 
+def graph_file(name: str, precision: str = "fp32") -> str:
+    return f"{name}.onnx" if precision == "fp32" else f"{name}.{precision}.onnx"
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference import prompts
+from inference.arrays import Array
 from inference.clip import Clip
-from inference.runtime import Array, Runtime
+from inference.runtime import Runtime
 
 # A background prompt this close to a category's own means the same thing, and must not compete with it.
 _SAME_MEANING = 0.95

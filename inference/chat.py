@@ -8,13 +8,14 @@ from openai.types.chat import ChatCompletionMessageParam
 
 from inference.errors import DependencyDown, SetupError
 from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
 
 
 class Chat:
-    def __init__(self, settings: InferenceSettings) -> None:
+    def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
         if not (settings.llm_url and settings.llm_model):
             raise SetupError("Set MEMEDETOX_LLM_URL and MEMEDETOX_LLM_MODEL")
-        self._model = settings.llm_model
+        self._model, self._stopwatch = settings.llm_model, stopwatch or Stopwatch()
         self._slots = threading.BoundedSemaphore(settings.llm_concurrency)
         # The client backs off between tries, and honours Retry-After. Given no key, it would send OPENAI_API_KEY.
         self._client = openai.OpenAI(
@@ -27,10 +28,13 @@ class Chat:
     def reply(self, messages: Sequence[ChatCompletionMessageParam], tokens: int, temperature: float) -> str | None:
         """The reply, or `None` if it was refused, empty or cut off."""
         try:
-            with self._slots:
+            with self._slots, self._stopwatch("llm"):
                 completion = self._client.chat.completions.create(
                     model=self._model, messages=messages, max_tokens=tokens, temperature=temperature
                 )
+            if usage := completion.usage:
+                self._stopwatch.report_tokens("prompt", usage.prompt_tokens or 0)
+                self._stopwatch.report_tokens("completion", usage.completion_tokens or 0)
             choice = completion.choices[0]
             return (choice.message.content or None) if choice.finish_reason in {"stop", None} else None
         except (openai.BadRequestError, openai.UnprocessableEntityError):  # How hosted filters refuse a prompt.

@@ -7,10 +7,20 @@ import numpy as np
 from PIL import Image
 from tokenizers import Tokenizer
 
+from inference.arrays import Array
+from inference.batching import Batcher
 from inference.bundle import ClipSpec
-from inference.runtime import Array, Graph, Runtime
+from inference.gpu import Profile
+from inference.graph import Graph
+from inference.runtime import Runtime
 
 _BATCH = 8
+_GPU_BATCH = 32
+
+
+def picture_profile(spec: ClipSpec) -> Profile:
+    picture = (spec.size, spec.size, 3)
+    return {"pixels": ((1, *picture), (8, *picture), (_GPU_BATCH, *picture))}
 
 
 def clip_pixels(image: Image.Image, spec: ClipSpec) -> Array:
@@ -29,12 +39,17 @@ class Clip:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.spec = runtime.bundle.manifest.clip
-        self._picture = runtime.graph("clip-picture")
+        # A CPU gains nothing from a batch of pictures, and would make the first wait for the last.
+        most = _GPU_BATCH if runtime.gpu_shapes else 1
+        self._picture = runtime.graph("clip-picture", threads=1, profile=picture_profile(self.spec))
+        self.encoder = Batcher(runtime, "encode_picture", self._encode, most)
 
     def pictures(self, pixels: Sequence[Array]) -> list[Array]:
         """Unit features of pictures that `clip_pixels` prepared."""
-        batches = (np.stack(pixels[start : start + _BATCH]) for start in range(0, len(pixels), _BATCH))
-        return [row for batch in batches for row in self._picture(["features"], pixels=batch)[0]]
+        return self.encoder.map(pixels)
+
+    def _encode(self, pixels: Sequence[Array]) -> list[Array]:
+        return list(self._picture(["features"], pixels=np.stack(pixels))[0])
 
     def patches(self, pixels: Array) -> Array:
         """The last layer's activations, one row for each patch."""

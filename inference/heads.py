@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inference.arrays import Array
 from inference.bundle import HeadInput, HeadSpec
 from inference.clip import Clip
-from inference.runtime import Array, Runtime
+from inference.runtime import Runtime
 from inference.text.normalise import Normalised
 from inference.text.vocabulary import Vocabulary
 
@@ -25,7 +26,7 @@ class Evidence:
 class Head:
     def __init__(self, runtime: Runtime, clip: Clip, spec: HeadSpec) -> None:
         self.spec, self._clip = spec, clip
-        self._graph = runtime.graph(f"head-{spec.name}")
+        self._graph = runtime.graph(f"head-{spec.name}", threads=1)
         if "word_ids" in spec.inputs:
             path = runtime.bundle.file(f"head-{spec.name}.vocabulary.json")
             self._vocabulary = Vocabulary.model_validate_json(path.read_bytes())

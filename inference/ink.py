@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inference.runtime import Array
+from inference.arrays import Array
 
 Colour = tuple[int, int, int]
 

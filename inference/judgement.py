@@ -1,7 +1,7 @@
 """What goes into the judge, and what comes out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from inference.heads import Evidence
@@ -24,9 +24,26 @@ class Part:
     """The post's text, or one frame of one picture against one background."""
 
     caption: Caption
-    evidence: Evidence
+    _evidence: Evidence | None
     scores: Mapping[str, float]
     post_class: PostClass
+
+    @property
+    def evidence(self) -> Evidence:
+        assert self._evidence is not None, "what went through the repost cache has only its scores"
+        return self._evidence
+
+    def without_evidence(self) -> "Part":
+        return replace(self, _evidence=None)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the models made of one text or one picture."""
+
+    views: tuple[Part, ...]
+    size: tuple[int, int] = (0, 0)
+    pdq: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """What one post may hold. Each is checked before the memory is spent."""
 
 TEXT_CHARACTERS = 20_000
+JSON_VALUES = 100_000
 PICTURES = 10
 PICTURE_BYTES = 20 * 2**20
+POST_BYTES = 64 * 2**20
 PICTURE_PIXELS = 52_000_000
 FRAMES = 1_000
 ANIMATION_PIXELS = 300_000_000

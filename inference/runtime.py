@@ -1,86 +1,80 @@
-"""ONNX Runtime sessions, on the device that was asked for and on no other."""
+"""Opens a bundle's graphs on one device, each in its fastest form, and owns the threads that run them."""
 
 import contextlib
-import io
-import os
-import shutil
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import cv2
+import joblib
 import onnxruntime
-from numpy.typing import NDArray
+from filelock import FileLock
 
-from inference.bundle import Bundle
+from inference import gpu
+from inference.bundle import Bundle, graph_file
 from inference.errors import SetupError
+from inference.graph import CPU, Graph
 from inference.settings import InferenceSettings
-
-Array = NDArray[Any]
-
-_PROVIDERS = {
-    "tensorrt": ["TensorrtExecutionProvider", "CUDAExecutionProvider"],
-    "cuda": ["CUDAExecutionProvider"],
-    "cpu": ["CPUExecutionProvider"],
-}
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
-
-
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
-
-
-class Graph:
-    def __init__(self, path: Path, device: str = "cpu", threads: int | None = None) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = threads or _cores()
-        # Several graphs take turns on the same cores; a waiting one must not burn them.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        with contextlib.redirect_stdout(io.StringIO()):  # It prints its complaints where verdicts go.
-            self._session = onnxruntime.InferenceSession(path, options, providers=_PROVIDERS[device])
-        self._session.disable_fallback()
-        # Without a GPU it falls back to the CPU and does not raise.
-        if _PROVIDERS[device][0] not in self._session.get_providers():
-            raise SetupError(f"MEMEDETOX_DEVICE is {device}, but ONNX Runtime found no working GPU or its libraries")
-
-    def __call__(self, outputs: list[str] | None = None, /, **inputs: Array) -> list[Array]:
-        return list(self._session.run(outputs, inputs))
-
-    def metadata(self, key: str) -> str:
-        return str(self._session.get_modelmeta().custom_metadata_map[key])
+from inference.timing import Stopwatch
 
 
 class Runtime:
-    """Opens a bundle's graphs, all on one device."""
-
-    def __init__(self, bundle: Bundle, settings: InferenceSettings) -> None:
-        self.bundle, self.settings = bundle, settings
+    def __init__(self, bundle: Bundle, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+        self.bundle, self.settings, self.stopwatch = bundle, settings, stopwatch or Stopwatch()
         onnxruntime.set_default_logger_severity(4)
+        # Unlike ONNX Runtime, joblib knows a container's CPU limit.
+        self.cores = settings.threads or int(joblib.cpu_count())
+        # Separate posts on a core each scale better than one post on all of them.
+        self.pool = ThreadPoolExecutor(self.cores, "model")
+        cv2.setNumThreads(1)
         self.device = self._choose_device()
+        self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
+            settings.precision, settings.precision
+        )
 
-    def graph(self, name: str) -> Graph:
-        return Graph(self.bundle.file(f"{name}.onnx"), self.device, self.settings.threads)
+    @property
+    def gpu_shapes(self) -> bool:
+        """Whether OCR's inputs are padded to a few sizes, and pictures batched. fp16 on a CPU rehearses this."""
+        return self.device != "cpu" or self.precision == "fp16"
+
+    def precision_of(self, name: str) -> str:
+        return self.precision if graph_file(name, self.precision) in self.bundle.manifest.checksums else "fp32"
+
+    def graph(self, name: str, *, threads: int | None = None, profile: gpu.Profile | None = None) -> Graph:
+        """A graph with no profile has shapes too varied for an engine, and stays on CUDA."""
+        path = self.bundle.file(graph_file(name, self.precision_of(name)))
+        if self.device == "tensorrt" and profile:
+            return self._engine(path, profile)
+        return Graph(path, CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
+
+    def _engine(self, path: Path, profile: gpu.Profile) -> Graph:
+        key = hashlib.sha256(f"{self.bundle.manifest.checksums[path.name]}{profile}".encode()).hexdigest()[:12]
+        folder = self._engines() / f"{path.stem}-{key}"
+        with contextlib.ExitStack() as building:
+            if not (folder / "built").exists():  # Pods that share the cache wait for the first, and reuse its work.
+                folder.mkdir(parents=True, exist_ok=True)
+                building.enter_context(FileLock(folder / "lock"))
+            graph = Graph(path, [gpu.tensorrt(folder, profile), gpu.CUDA], 1)
+            if not (folder / "built").exists():
+                (folder / "built").touch()
+            return graph
+
+    def _engines(self) -> Path:
+        return self.settings.cache_dir / "engines" / gpu.engine_key() / self.bundle.version
 
     def _choose_device(self) -> str:
         asked = self.settings.device
-        has_driver = Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi")
-        if asked == "cpu" or (asked == "auto" and not has_driver):
-            return "cpu"
-        device = "cuda" if asked == "auto" else asked
-        probe = self.bundle.file("ocr-detect.onnx")
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):
-                onnxruntime.preload_dlls()
-            Graph(probe, device)
-        except SetupError:
+        if asked == "cpu":
+            return asked
+        if missing := gpu.missing_for("cuda" if asked == "auto" else asked):
             if asked == "auto":
                 return "cpu"
-            raise
-        return device
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            raise SetupError(f"MEMEDETOX_DEVICE is {asked}, but there is no working GPU. Missing: {'; '.join(missing)}")
+        if asked != "auto":
+            return asked
+        try:
+            Graph(self.bundle.file("ocr-detect.onnx"), [gpu.CUDA])
+        except SetupError:
+            return "cpu"
+        # Building engines takes many minutes, so `auto` uses only those that are there.
+        return "tensorrt" if not gpu.missing_for("tensorrt") and any(self._engines().glob("*/built")) else "cuda"

@@ -3,11 +3,16 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 
+@dataclass(frozen=True)
 class Stopwatch:
-    def __init__(self, report: Callable[[str, float], None] = lambda stage, seconds: None) -> None:
-        self._report = report
+    """Calling it gives a context manager, which is also a decorator."""
+
+    report: Callable[[str, float], None] = lambda stage, seconds: None
+    report_batch: Callable[[str, int], None] = lambda stage, size: None
+    report_tokens: Callable[[str, int], None] = lambda kind, count: None
 
     @contextlib.contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
@@ -15,4 +20,4 @@ class Stopwatch:
         try:
             yield
         finally:
-            self._report(stage, time.perf_counter() - started)
+            self.report(stage, time.perf_counter() - started)

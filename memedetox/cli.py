@@ -5,7 +5,7 @@ import sys
 import typer
 
 from inference.errors import SetupError
-from memedetox.commands import demo, evaluate, export, moderate, schema, send, train, worker
+from memedetox.commands import bench, demo, doctor, evaluate, export, moderate, replay, schema, send, train, worker
 
 # A traceback that printed local variables would print users' posts.
 app = typer.Typer(
@@ -19,6 +19,9 @@ for command in (
     worker.worker,
     demo.demo,
     send.send,
+    replay.replay,
+    doctor.doctor,
+    bench.bench,
     export.export,
     train.train,
     evaluate.evaluate,

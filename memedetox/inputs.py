@@ -11,7 +11,7 @@ from inference import limits
 from inference.errors import BadPost, SetupError
 from inference.judgement import Content
 from inference.pictures.decode import SUFFIXES
-from streams.posts import Envelope, read_post, refuse_url
+from streams.posts import Envelope, Fetch, read_post, refuse_url
 
 _POSTS_SUFFIXES = {".jsonl", ".ndjson"}
 
@@ -56,10 +56,10 @@ def _files_under(folder: str) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in pictures)
 
 
-def read_inputs(files: Sequence[str]) -> Iterator[Input]:
+def read_inputs(files: Sequence[str], fetch_url: Fetch = refuse_url) -> Iterator[Input]:
     for name in files:
         if Path(name).suffix.lower() in _POSTS_SUFFIXES:
-            yield from _posts_in(Path(name))
+            yield from _posts_in(Path(name), fetch_url)
             continue
         post_id = os.fsencode(name).decode(errors="replace")
         try:
@@ -68,9 +68,9 @@ def read_inputs(files: Sequence[str]) -> Iterator[Input]:
             yield Input(Envelope(BadPost(error.code, error.message, 0), post_id))
 
 
-def _posts_in(path: Path) -> Iterator[Input]:
+def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
     def fetch(url: str) -> bytes:
-        return refuse_url(url) if "://" in url else _read_picture(path.parent / url.replace("\\", "/"))
+        return fetch_url(url) if "://" in url else _read_picture(path.parent / url.replace("\\", "/"))
 
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -1,25 +1,29 @@
 """Moderation from Python, with no broker."""
 
 import base64
-import itertools
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from inference import limits
 from inference.detox.cleaner import Cleaner
 from inference.detox.locate import Findings
-from inference.judge import Judge
+from inference.judge import POSTS_AT_ONCE, Judge
 from inference.judgement import Content, Judgement
+from inference.reposts import Reposts
 from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
 from memedetox.startup import ensure_bundle, load_settings
+from streams.media.library import Library
 from streams.messages import Cleaned, Verdict
-from streams.outcomes import cleaned_of, judge_posts, verdict_of
+from streams.outcomes import cleaned_of, judge_envelope, verdict_of
 from streams.posts import Envelope, read_post
-
-_BATCH = 8
+from streams.settings import StreamSettings
 
 
 @dataclass(frozen=True)
@@ -41,26 +45,40 @@ class Case:
 class Pipeline:
     """The worker's two agents, one after the other, in this process."""
 
-    def __init__(self, settings: InferenceSettings) -> None:
-        self.judge = Judge(ensure_bundle(settings), settings)
+    def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+        self.judge = Judge(ensure_bundle(settings), settings, stopwatch)
+        self.reposts = Reposts(settings.repost_cache_mb)
+        self._threads = ThreadPoolExecutor(POSTS_AT_ONCE, "post")
 
     @cached_property
     def cleaner(self) -> Cleaner:
         return Cleaner(self.judge)
 
     def run(self, posts: Iterable[Envelope], *, detox: bool) -> Iterator[Case]:
-        remaining = iter(posts)
-        while batch := list(itertools.islice(remaining, _BATCH)):
-            for post, outcome in zip(batch, judge_posts(self.judge, batch), strict=True):
-                verdict = verdict_of(self.judge, post, outcome, None)
-                if detox and verdict.action == "detox":
-                    assert isinstance(post.content, Content) and isinstance(outcome, Judgement)
-                    cleaning = self.cleaner.clean(post.content.text, outcome)
-                    yield Case(
-                        post, Result(verdict, cleaned_of(verdict, post, verdict.scores, cleaning)), cleaning.findings
-                    )
-                else:
-                    yield Case(post, Result(verdict), {})
+        """In order, while the next posts are already being judged."""
+        ahead: deque[tuple[Envelope, Future[Verdict]]] = deque()
+        for post in posts:
+            ahead.append((post, self._threads.submit(self.classify, post)))
+            while ahead and (ahead[0][1].done() or len(ahead) >= POSTS_AT_ONCE or _held(ahead) > limits.POST_BYTES):
+                yield self._case(*ahead.popleft(), detox=detox)
+        for post, verdict in ahead:
+            yield self._case(post, verdict, detox=detox)
+
+    def classify(self, post: Envelope) -> Verdict:
+        return verdict_of(self.judge, post, judge_envelope(self.judge, post, self.reposts), None)
+
+    def _case(self, post: Envelope, coming: Future[Verdict], *, detox: bool) -> Case:
+        verdict = coming.result()
+        if not detox or verdict.action != "detox":
+            return Case(post, Result(verdict), {})
+        before = judge_envelope(self.judge, post)
+        assert isinstance(post.content, Content) and isinstance(before, Judgement)
+        cleaning = self.cleaner.clean(post.content.text, before)
+        return Case(post, Result(verdict, cleaned_of(verdict, post, verdict.scores, cleaning)), cleaning.findings)
+
+
+def _held(ahead: Iterable[tuple[Envelope, object]]) -> int:
+    return sum(len(data) for post, _ in ahead if isinstance(post.content, Content) for data in post.content.pictures)
 
 
 class Moderator:
@@ -75,6 +93,7 @@ class Moderator:
         self._pipeline = Pipeline(
             load_settings(InferenceSettings, policy=policy and str(policy), bundle=bundle, device=device)
         )
+        self._library = Library(load_settings(StreamSettings))
 
     def moderate(self, post: Mapping[str, Any], *, detox: bool = True) -> Result:
         """`post` is as on the topic, but a picture's `data` may be bytes. A bad post gets an `error` verdict."""
@@ -82,7 +101,9 @@ class Moderator:
 
     def moderate_many(self, posts: Iterable[Mapping[str, Any]], *, detox: bool = True) -> Iterator[Result]:
         """One result for each post, in order, judged in batches."""
-        envelopes = (read_post(json.dumps(dict(post), default=_as_json).encode()) for post in posts)
+        envelopes = (
+            read_post(json.dumps(dict(post), default=_as_json).encode(), None, self._library.read) for post in posts
+        )
         return (case.result for case in self._pipeline.run(envelopes, detox=detox))
 
 

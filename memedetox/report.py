@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from inference.arrays import Array
 from inference.detox.edits import Span
 from inference.detox.locate import Findings
 from inference.errors import BadPost
 from inference.judgement import Content
 from inference.pictures.decode import Picture, on_background
-from inference.runtime import Array
 from memedetox.moderator import Case
 from streams.messages import Cleaned, Verdict
 

@@ -5,9 +5,8 @@ Wrapping the post in other JSON would make a record near the broker's limit outg
 
 from pydantic import BaseModel, ValidationError
 
-from inference.errors import SetupError
 from streams.messages import Decided, Scores
-from streams.records import Incoming
+from streams.records import Incoming, NewerFormat
 
 HEADER = "memedetox-flagged"
 VERSION = 1
@@ -31,7 +30,7 @@ class Flagged(Decided):
         header = dict(record.headers).get(HEADER) or b""
         try:
             if _Versioned.model_validate_json(header).schema_version > VERSION:
-                raise SetupError("A flagged post was written by a newer memedetox: upgrade this worker to go on")
+                raise NewerFormat
             return cls.model_validate_json(header)
         except ValidationError:
             return None

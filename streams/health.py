@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -18,18 +19,37 @@ class Progress:
     """One agent's state. Alive means making progress, since a wedged worker still answers."""
 
     is_consuming: Callable[[], bool] = lambda: False
-    busy_since: float | None = None
+    has_work: Callable[[], bool] = lambda: False
+    waiting: Counter[str] = field(default_factory=Counter)
+    """Records that are put aside, by what they wait for."""
+    _started: dict[object, float] = field(default_factory=dict)
+    _advanced: float = field(default_factory=time.monotonic)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        self.busy_since = time.monotonic()
+        self._started[token := object()] = time.monotonic()
         try:
             yield
         finally:
-            self.busy_since = None
+            del self._started[token]
 
-    def stalled(self, timeout: float) -> bool:
-        return self.busy_since is not None and time.monotonic() - self.busy_since > timeout
+    @contextlib.contextmanager
+    def waiting_for(self, reason: str) -> Iterator[None]:
+        self.waiting[reason] += 1
+        try:
+            yield
+        finally:
+            self.waiting[reason] -= 1
+            self.advance()
+
+    def advance(self) -> None:
+        self._advanced = time.monotonic()
+
+    def stuck_for(self) -> float:
+        """Seconds on one record, or with work and nothing finished. Waiting is neither: no restart would end it."""
+        if not self.has_work() or self.waiting.total():
+            self.advance()
+        return time.monotonic() - min([self._advanced, *self._started.values()])
 
 
 @dataclass
@@ -37,8 +57,11 @@ class Health:
     stall_timeout: float
     agents: dict[str, Progress] = field(default_factory=dict)
 
+    def stalled(self, grace: float = 0) -> list[str]:
+        return [name for name, agent in self.agents.items() if agent.stuck_for() > self.stall_timeout + grace]
+
     async def live(self, _: web.Request) -> web.Response:
-        return _answer("stalled", [name for name, agent in self.agents.items() if agent.stalled(self.stall_timeout)])
+        return _answer("stalled", self.stalled())
 
     async def ready(self, _: web.Request) -> web.Response:
         return _answer("not consuming", [name for name, agent in self.agents.items() if not agent.is_consuming()])

@@ -1,11 +1,15 @@
 """JSON logs on stderr, one event a line, with no post in them."""
 
 import logging
+import os
 import sys
 import traceback
+from typing import NoReturn
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
+
+from inference.errors import SetupError
 
 
 def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
@@ -16,6 +20,13 @@ def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
         stack = traceback.extract_tb(error.__traceback__)
         event.update(exception=type(error).__name__, stack=[f"{f.filename}:{f.lineno} {f.name}" for f in stack])
     return event
+
+
+def die(error: BaseException) -> NoReturn:
+    """Log, and exit at once. A clean stop would hand the partitions over, and leave no trace of the crash."""
+    cause = str(error) if isinstance(error, SetupError) else None
+    structlog.get_logger().critical("worker_failed", exc_info=error, cause=cause)
+    os._exit(1)
 
 
 def configure_logs(level: str) -> None:
@@ -39,3 +50,4 @@ def configure_logs(level: str) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("streams").setLevel(level.upper())
+    logging.getLogger("streams.kafka.faust_app").setLevel(logging.WARNING)  # Faust logs under its subclasses' module.

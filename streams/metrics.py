@@ -1,52 +1,108 @@
-"""Every metric, with its meaning. Labels come from fixed sets, never from a post."""
+"""The catalogue: every metric, with its meaning. Labels come from fixed sets or the policy, never from a post."""
 
 import time
+from collections.abc import Mapping, Sequence
+from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
+from inference.detox.outcome import Reason
+from inference.judge import Judge
+from inference.timing import Stopwatch
+from streams.health import Progress
 from streams.messages import Cleaned, Verdict
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+_SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
+_SIZES = (1, 2, 4, 8, 16, 32)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        self.info = Info("memedetox", "The model, policy and device in use.", registry=registry)
-        self.verdicts = Counter(
-            "memedetox_verdicts_total", "Verdicts that the broker acknowledged.", ["action"], registry=registry
-        )
-        self.errors = Counter("memedetox_errors_total", "`error` verdicts, by cause.", ["code"], registry=registry)
-        self.detox = Counter(
-            "memedetox_detox_total",
-            "Cleaned records that the broker acknowledged.",
-            ["status", "reason"],
-            registry=registry,
-        )
-        self.latency = Histogram(
-            "memedetox_end_to_end_seconds",
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._info = Info("memedetox", "The model, policy, device and precision in use.", registry=self.registry)
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+        self._verdicts = counter("verdicts_total", "Verdicts that the broker acknowledged.", "action", "rule")
+        self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
+        self.dead_letters = counter("dead_letters_total", "Dead letters that the broker acknowledged.")
+        self._detox = counter("detox_total", "Cleaned records that the broker acknowledged.", "status", "reason")
+        self._cache = counter("cache_lookups_total", "Texts and pictures sought in the repost cache.", "result")
+        self._tokens = counter("llm_tokens_total", "Tokens that the language model server reported.", "kind")
+        self._latency = histogram(
+            "end_to_end_seconds",
             "From the post's Kafka timestamp until the broker acknowledged its verdict or cleaned record.",
-            ["agent"],
-            buckets=_SECONDS,
-            registry=registry,
+            _SECONDS,
+            "agent",
         )
-        self.stages = Histogram(
-            "memedetox_stage_seconds", "Time in one call of a stage.", ["stage"], buckets=_SECONDS, registry=registry
+        self._stages = histogram(
+            "stage_seconds", "One call of a stage. `llm` is one request to the server.", _SECONDS, "stage"
+        )
+        self._batches = histogram("batch_size", "Inputs in one run of an encoder.", _SIZES, "stage")
+        self._scores = histogram("score", "The scores in verdicts, to show drift.", _SCORES, "score")
+        self._lag = gauge(
+            "committed_lag_records", "Records past the committed offset, in this worker's partitions.", "agent"
+        )
+        self._waiting = gauge(
+            "waiting_records", "Records put aside for a `dependency`, or by a `newer_format`.", "agent", "reason"
+        )
+        self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
+        self.stopwatch = Stopwatch(
+            lambda stage, seconds: self._stages.labels(stage).observe(seconds),
+            lambda stage, size: self._batches.labels(stage).observe(size),
+            lambda kind, count: self._tokens.labels(kind).inc(count),
         )
         # A series that first appears at 1 hides that first event from `rate`.
-        for action in ("allow", "review", "detox", "block", "error"):
-            self.verdicts.labels(action)
+        for action in ("allow", "error"):
+            self._verdicts.labels(action, "")
+        for status, reason in [("cleaned", ""), *(("withheld", reason) for reason in get_args(Reason))]:
+            self._detox.labels(status, reason)
+        for result in ("hit", "miss"):
+            self._cache.labels(result)
 
-    def stage_took(self, stage: str, seconds: float) -> None:
-        self.stages.labels(stage).observe(seconds)
+    def in_use(self, judge: Judge) -> None:
+        runtime = judge.runtime
+        models = {"model": runtime.bundle.version, "device": runtime.device, "precision": runtime.precision_of("text")}
+        self._info.info(models | {"policy": judge.policy.label})
+        for rule in judge.policy.rules:
+            self._verdicts.labels(rule.action, rule.name)
+
+    def cache_looked_up(self, hit: bool) -> None:
+        self._cache.labels("hit" if hit else "miss").inc()
+
+    def agent_state(self, agent: str, progress: Progress, lag: Mapping[int, int]) -> None:
+        self._lag.labels(agent).set(sum(lag.values()))
+        self._stuck.labels(agent).set(progress.stuck_for())
+        for reason in ("dependency", "newer_format"):
+            self._waiting.labels(agent, reason).set(progress.waiting[reason])
 
     def published(self, message: Verdict | Cleaned, posted_at: float) -> None:
         if isinstance(message, Cleaned):
-            self.detox.labels(message.status, message.reason or "").inc()
+            self._detox.labels(message.status, message.reason or "").inc()
         else:
-            self.verdicts.labels(message.action).inc()
+            self._verdicts.labels(message.action, message.rule or "").inc()
+            for name, score in message.scores.items():
+                self._scores.labels(name).observe(score)
             if message.error:
-                self.errors.labels(message.error.code).inc()
+                self._errors.labels(message.error.code).inc()
         agent = "detox" if isinstance(message, Cleaned) else "classify"
-        self.latency.labels(agent).observe(max(0.0, time.time() - posted_at))
+        self._latency.labels(agent).observe(max(0.0, time.time() - posted_at))
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, labels, "memedetox", registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, "memedetox", registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
+        return Histogram(name, meaning, labels, "memedetox", registry=self.registry, buckets=buckets)

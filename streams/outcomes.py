@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,13 +12,13 @@ from inference.errors import BadPost
 from inference.judge import Judge
 from inference.judgement import Content, Judgement, PictureJudgement
 from inference.pictures.encode import media_type
+from inference.reposts import Reposts
 from streams.messages import Blur, Cleaned, CleanedMedia, Decided, Error, JudgedMedia, Rewrite, Scores, Source, Verdict
 from streams.posts import Envelope
 
 
-def judge_posts(judge: Judge, posts: Sequence[Envelope]) -> list[Judgement | BadPost]:
-    judged = iter(judge.judge([post.content for post in posts if isinstance(post.content, Content)]))
-    return [next(judged) if isinstance(post.content, Content) else post.content for post in posts]
+def judge_envelope(judge: Judge, post: Envelope, reposts: Reposts | None = None) -> Judgement | BadPost:
+    return judge.judge_post(post.content, reposts) if isinstance(post.content, Content) else post.content
 
 
 def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, source: Source | None) -> Verdict:

@@ -7,13 +7,12 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from inference import limits
-from inference.errors import BadPost
+from inference.errors import BadPost, DependencyDown
 from inference.judgement import Content
 from inference.validation import summarise
 
@@ -26,7 +25,9 @@ class Media(BaseModel):
     """A picture, given by exactly one of `data` and `url`."""
 
     data: str | None = Field(None, description="The file in base64.")
-    url: str | None = Field(None, description="A `data:` URL, or in a `.jsonl` file a path relative to that file.")
+    url: str | None = Field(
+        None, description="An `s3`, `https`, `file` or `data` URL. In a `.jsonl` file, also a relative path."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "Media":
@@ -44,7 +45,7 @@ class Post(BaseModel):
     revision: int = Field(0, ge=0, lt=2**63, description="The platform raises it on every edit.")
     text: str | None = None
     media: list[Media] = []
-    created_at: datetime | None = None
+    created_at: str | float | None = Field(None, description="ISO 8601 or an epoch time. The worker does not use it.")
     metadata: dict[str, JsonValue] = Field({}, description="Copied to the verdict and the cleaned record.")
 
 
@@ -59,15 +60,15 @@ class Envelope:
 
 
 Fetch = Callable[[str], bytes]
-"""Returns the file at a URL, or raises `BadPost`."""
+"""Returns the file at a URL, or raises `BadPost` or `DependencyDown`."""
 
 
 def refuse_url(url: str) -> bytes:
-    raise BadPost("unsupported_media_url", "pictures must be sent inline: put the file in data, as base64")
+    raise BadPost("unsupported_media_url", "the URL was not fetched")
 
 
-def read_post(value: bytes, key: bytes | None = None, fetch: Fetch = refuse_url) -> Envelope:
-    """Never raises for what the bytes hold."""
+def read_post(value: bytes, key: bytes | None = None, fetch: Fetch = refuse_url, *, last_try: bool = True) -> Envelope:
+    """Never raises for what the bytes hold. Before the last try, a store that is down raises `DependencyDown`."""
     fields: dict[str, Any] = {"id": key.decode(errors="replace")} if key else {}
     try:
         fields |= {name: item for name, item in _json_object(value).items() if item is not None and item != ""}
@@ -76,8 +77,8 @@ def read_post(value: bytes, key: bytes | None = None, fetch: Fetch = refuse_url)
         post = Post.model_validate(fields)
         if len(post.media) > limits.PICTURES:
             raise BadPost("too_many_media", f"the post has over {limits.PICTURES} pictures")
-        content = Content(post.text, tuple(_load(item, index, fetch) for index, item in enumerate(post.media)))
-        return Envelope(content, post.id, post.revision, post.metadata)
+        pictures = tuple(_load(item, index, fetch, last_try) for index, item in enumerate(post.media))
+        return Envelope(Content(post.text, pictures), post.id, post.revision, post.metadata)
     except ValidationError as error:
         return _salvaged(BadPost("invalid_post", summarise(error)), fields)
     except BadPost as error:
@@ -97,6 +98,11 @@ def _salvaged(error: BadPost, fields: dict[str, Any]) -> Envelope:
 
 
 def _json_object(value: bytes) -> dict[str, Any]:
+    # Parsed, a list of empty lists takes 25 times its bytes.
+    if len(value) > limits.POST_BYTES or value.count(b",") > limits.JSON_VALUES:
+        raise BadPost(
+            "post_too_large", f"the message has over {limits.POST_BYTES:,} bytes or {limits.JSON_VALUES:,} values"
+        )
     try:
         parsed = _portable(json.loads(value), _DEEPEST)
     except json.JSONDecodeError as error:
@@ -125,7 +131,7 @@ def _portable(value: Any, depth: int) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _load(media: Media, index: int, fetch: Fetch) -> bytes:
+def _load(media: Media, index: int, fetch: Fetch, last_try: bool) -> bytes:
     encoded = media.url if media.data is None else media.data
     assert encoded is not None
     try:
@@ -133,9 +139,15 @@ def _load(media: Media, index: int, fetch: Fetch) -> bytes:
             encoded = encoded.partition(",")[2]
         elif media.url is not None:
             return fetch(media.url)
-        compact = "".join(encoded.split()).rstrip("=")
-        return base64.b64decode(compact + "=" * (-len(compact) % 4), altchars=b"-_", validate=True)
+        if len(encoded) > 1.4 * limits.PICTURE_BYTES:  # Four characters for three bytes, and line breaks.
+            raise BadPost("image_too_large", f"the file has over {limits.PICTURE_BYTES:,} bytes")
+        compact = encoded.encode("ascii").translate(None, b" \t\r\n").rstrip(b"=")
+        return base64.b64decode(compact + b"=" * (-len(compact) % 4), altchars=b"-_", validate=True)
     except BadPost as error:
         raise BadPost(error.code, error.message, index) from None
+    except DependencyDown as error:
+        if not last_try:
+            raise
+        raise BadPost("media_unavailable", str(error), index) from None
     except (binascii.Error, ValueError):
         raise BadPost("invalid_base64", "the picture's data is not valid base64", index) from None

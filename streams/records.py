@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from streams.messages import Source
 
 Headers = Sequence[tuple[str, bytes | None]]
+ERROR_CODE = "memedetox-error-code"
+ERROR_MESSAGE = "memedetox-error-message"
+SOURCE = "memedetox-source"
+OMITTED = "memedetox-omitted"
+KEYLESS = "memedetox-keyless"
 _TRACE_HEADERS = ("traceparent", "tracestate", "baggage", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sentry-trace")
+
+
+class NewerFormat(Exception):  # noqa: N818
+    """A private record was written by a later release. It waits for a worker that can read it."""
 
 
 @dataclass(frozen=True)

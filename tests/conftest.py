@@ -8,6 +8,7 @@ from inference.detox.cleaner import Cleaner
 from inference.judge import Judge
 from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle
+from tests.servers.kafka import Kafka
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -16,6 +17,14 @@ hypothesis_settings.load_profile("quick")
 for name in [name for name in os.environ if name.startswith("MEMEDETOX_")]:
     if name not in {"MEMEDETOX_CACHE_DIR", "MEMEDETOX_BUNDLE", "MEMEDETOX_THREADS"}:
         del os.environ[name]
+# Nor their cloud account.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,6 +41,12 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with Kafka(tmp_path_factory.mktemp("kafka"), secure=True) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")

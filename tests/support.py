@@ -1,7 +1,9 @@
 """Posts, pictures and processes that many tests need."""
 
 import base64
+import contextlib
 import io
+import itertools
 import json
 import os
 import shutil
@@ -12,6 +14,7 @@ import time
 import urllib.error
 import urllib.request
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +22,9 @@ from inference.pictures.meme import as_jpeg, captioned
 from memedetox.samples import cat
 from memedetox.startup import SELF
 
+TOOLS = Path(__file__).parents[1] / ".tools"
 HARMLESS = "What a lovely morning for a walk."
+_PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 RUDE = "Nobody gives a shit about your 3 new logos, Sam."
 HATEFUL = "Immigrants are all useless and I can't stand them."
 
@@ -60,14 +65,18 @@ def environment(**settings):
 
 
 def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"needs {program}")
+    """Its path, from among those that `.ci/run` installs or on PATH."""
+    return (
+        shutil.which(program, path=TOOLS / "conda" / "bin") or shutil.which(program) or pytest.skip(f"needs {program}")
+    )
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """From below the range of outgoing connections, one of which could take it while its server is down."""
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", next(_PORTS)))
+            return probe.getsockname()[1]
 
 
 def get(port, path):

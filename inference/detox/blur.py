@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from inference.arrays import Array
 from inference.ink import grown
 from inference.ocr.lines import Box
-from inference.runtime import Array
 
 _GRID = 224
 # For each try: the share of the peak that counts as hot, and the margin added, as a share of the side.

@@ -38,7 +38,7 @@ def choose_rewriter(judge: Judge) -> Rewriter:
         return LocalRewriter(judge.runtime)
     from inference.detox.remote_rewriter import RemoteRewriter  # The client takes a second to import.
 
-    return RemoteRewriter(judge.runtime.settings)
+    return RemoteRewriter(judge.runtime.settings, judge.stopwatch)
 
 
 class Cleaner:
@@ -61,9 +61,12 @@ class Cleaner:
                 raise _WithheldError("still_harmful")
         except _WithheldError as withheld:
             return Cleaning(withheld.reason, findings=cleaning.findings)
-        except (CannotSet, DependencyDown, BadPost) as error:
-            reasons: dict[type, Reason] = {CannotSet: "unsupported", DependencyDown: "dependency_unavailable"}
-            return Cleaning(reasons.get(type(error), "too_large"), findings=cleaning.findings)
+        except CannotSet:
+            return Cleaning("unsupported", findings=cleaning.findings)
+        except DependencyDown:
+            return Cleaning("dependency_unavailable", findings=cleaning.findings)
+        except BadPost:
+            return Cleaning("too_large", findings=cleaning.findings)
         return cleaning
 
     def _refuse_to_launder(self, parts: Sequence[Part]) -> None:
@@ -88,7 +91,7 @@ class Cleaner:
         findings = cleaning.findings[None] = self.locator.in_text(text, part)
         for edits in self._wordings(findings, options):
             cleaning.text = apply(text, edits)
-            (judged,) = self._judge.judge_texts([cleaning.text])
+            (judged,) = self._judge.models.texts([cleaning.text])
             if self._passes(judged) and judged.evidence.text.words:
                 cleaning.edits += [Edit(None, edit) for edit in edits]
                 return judged
@@ -104,7 +107,7 @@ class Cleaner:
                 raise _WithheldError("too_large")
             before = self._judge.judge_every_frame(picture)
             self._refuse_to_launder(before.views)
-        if all(map(self._passes, before.views)) and not picture.has_metadata:
+        if all(map(self._passes, before.views)) and not picture.has_metadata and picture.format != "HEIF":
             return before
         views, retouches = iter(before.views), []
         for frame in picture.frames():

@@ -5,8 +5,9 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from inference.arrays import Array
 from inference.clip import Clip
-from inference.runtime import Array, Runtime
+from inference.runtime import Runtime
 
 Method = Literal["patch-similarity", "grad-cam", "gradient-times-activation", "occlusion"]
 _OCCLUSION_GRID = 5

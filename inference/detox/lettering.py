@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, features
 
+from inference.arrays import Array
 from inference.ink import Colour, Ink, grown, median_colour
-from inference.runtime import Array
 from inference.text.hindi import DEVANAGARI
 
 FONTS = Path(__file__).parent / "fonts"

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from inference.runtime import Array, Runtime
+from inference.arrays import Array
+from inference.runtime import Runtime
 
 _BEAMS = 5
 _START, _END = 0, 1

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inference.arrays import Array
 from inference.detox.edits import Span
 from inference.detox.heat import HeatMaps
 from inference.detox.words import Passage, WordFinder
 from inference.judge import Judge
 from inference.judgement import Part
-from inference.runtime import Array
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Findings:
 class Locator:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.words = WordFinder(judge.text_scorer)
-        self.heat_maps = HeatMaps(judge.runtime, judge.clip)
+        self.words = WordFinder(judge.models.text_scorer)
+        self.heat_maps = HeatMaps(judge.runtime, judge.models.clip)
 
     def in_text(self, text: str, part: Part) -> Findings:
         with self._judge.stopwatch("locate"):
@@ -51,4 +51,4 @@ class Locator:
     def direction(self, score: str, view: Part) -> Array | None:
         if score in self._judge.categories:
             return self._judge.categories[score].direction(view.evidence.picture_features)
-        return self._judge.heads[score].direction(view.evidence) if score in self._judge.heads else None
+        return self._judge.models.heads[score].direction(view.evidence) if score in self._judge.models.heads else None

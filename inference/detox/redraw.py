@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from inference.arrays import Array
 from inference.detox.edits import TextEdit, apply
 from inference.detox.lettering import CannotSet, Shape, Style, read_style, require_glyphs, set_text
 from inference.ink import Ink, find_ink, grown
 from inference.ocr.lines import Line, blocks
 from inference.ocr.reader import Caption
-from inference.runtime import Array
 
 _MARGIN = 0.3
 _LEVEL = math.radians(2.5)

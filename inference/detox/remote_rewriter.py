@@ -8,6 +8,7 @@ from openai.types.chat import ChatCompletionMessageParam
 
 from inference.chat import Chat
 from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
 
 _PREAMBLE: list[ChatCompletionMessageParam] = [
     {
@@ -24,8 +25,8 @@ _PREAMBLE: list[ChatCompletionMessageParam] = [
 
 
 class RemoteRewriter:
-    def __init__(self, settings: InferenceSettings) -> None:
-        self._chat = Chat(settings)
+    def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+        self._chat = Chat(settings, stopwatch)
         # One request for each candidate, since few servers implement `n`.
         self._temperatures = [0.0] + [0.9] * (settings.llm_candidates - 1)
 

@@ -29,7 +29,7 @@ class Wording:
     def _ranked(self, passage: Passage) -> list[list[TextEdit]]:
         candidates = {apply(passage.text, edits): edits for edits in self._candidates(passage)}
         masked = apply(passage.text, masks(passage.marked))
-        original, fallback, *judged = self._judge.judge_texts([passage.text, masked, *candidates])
+        original, fallback, *judged = self._judge.models.texts([passage.text, masked, *candidates])
         # A sharp sentence keeps some of its score whatever replaces the insult, and masking would do no better.
         bound = max(_HARMLESS, fallback.scores["abuse"] + 0.15)
         passing = [

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inference.arrays import Array, sigmoid
 from inference.detox.edits import Span, apply, masks
-from inference.runtime import Array, sigmoid
 from inference.text.normalise import normalise
 from inference.text.scorer import SCORES, TextScorer
 

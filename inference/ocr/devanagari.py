@@ -7,9 +7,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from inference.arrays import Array
 from inference.ink import find_ink
 from inference.ocr.lines import Line
-from inference.runtime import Array
 from inference.text.hindi import DEVANAGARI
 from inference.text.lookalikes import visible
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from inference.runtime import Array
+from inference.arrays import Array
 
 Box = tuple[int, int, int, int]
 
@@ -39,6 +39,11 @@ class Line:
         cos, sin = abs(math.cos(self.angle)), abs(math.sin(self.angle))
         dx, dy = (self.width * cos + self.height * sin) / 2, (self.width * sin + self.height * cos) / 2
         return max(0, round(self.x - dx)), max(0, round(self.y - dy)), round(self.x + dx), round(self.y + dy)
+
+    def enlarged(self, factor: float) -> "Line":
+        return replace(
+            self, x=self.x * factor, y=self.y * factor, width=self.width * factor, height=self.height * factor
+        )
 
     def to_picture(self, width: int, height: int) -> Array:
         """The affine map from an upright patch of this size, centred on the line, into the picture."""

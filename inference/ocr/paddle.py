@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
+from inference.arrays import Array
 from inference.ocr.lines import Line
-from inference.runtime import Array, Graph
+from inference.ocr.shapes import OcrGraph
 
 _LINE_HEIGHT = 48
 _TALLEST_PANEL = 1400
@@ -17,14 +18,14 @@ _WIDEST_LINE = 2400
 _SPACE_PROBABILITY = 0.1
 
 
-def _as_input(pixels: Array, width: int, height: int) -> Array:
+def as_input(pixels: Array, width: int, height: int) -> Array:
     shrinking = height < pixels.shape[0]
     resized = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
     return np.ascontiguousarray(resized[None, :, :, ::-1].transpose(0, 3, 1, 2), dtype=np.float32) / 127.5 - 1
 
 
 class Detector:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: OcrGraph) -> None:
         self._graph = graph
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
@@ -42,23 +43,23 @@ class Detector:
     def _find_in(self, pixels: Array, scale: float) -> list[Line]:
         height, width = pixels.shape[:2]
         size = (min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height))
-        (likelihood,) = self._graph(x=_as_input(pixels, *size))
+        likelihood = self._graph(as_input(pixels, *size))
         boxes, _ = self._boxes(likelihood, (height, width))
         return [Line.around(corners.astype(float)) for corners in boxes]
 
 
 class Recogniser:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: OcrGraph) -> None:
         self._graph = graph
-        self._alphabet = ["", *graph.metadata("character").removesuffix("\n").split("\n"), " "]
+        self._alphabet = ["", *graph.any_size.metadata("character").removesuffix("\n").split("\n"), " "]
 
     def read(self, crop: Array, stretch: float = 1.0) -> tuple[str, float]:
         """The text of one upright line, and the mean probability of its characters."""
         width = stretch * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
-        (steps,) = self._graph(x=_as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), _LINE_HEIGHT))[0]
+        (steps,) = self._graph(as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), _LINE_HEIGHT))
         best = steps.argmax(axis=1)
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
         suspected = (best == 0) & (steps[:, -1] > _SPACE_PROBABILITY)
         text = "".join(" " if suspected[i] else self._alphabet[best[i]] for i in np.flatnonzero(starts | suspected))
         letters = starts & (best != len(self._alphabet) - 1)
-        return " ".join(text.split()), float(steps.max(axis=1)[letters].mean()) if letters.any() else 0.0
+        return " ".join(text.split()), float(steps[letters, best[letters]].mean()) if letters.any() else 0.0

@@ -4,19 +4,29 @@ import math
 
 import cv2
 
-from inference.runtime import Array
+from inference.arrays import Array
 
 _SMALLEST_SIDE = 416
 _USUAL_SIDE = 576
+_SHARP_SIDE = 1400
 _MOST_PIXELS = 3_000_000
 
 
 def detection_scale(width: int, height: int, zoom: float = 1.0) -> float:
     """Rescaling: thumbnails grow and photographs shrink. A tall strip counts as several pictures."""
-    panels = max(1.0, max(width, height) / min(width, height) / 1.8)
-    side = math.sqrt(width * height / panels)
+    side = _panel_side(width, height)
     scale = zoom * min(max(side, _SMALLEST_SIDE), _USUAL_SIDE) / side
     return min(scale, 3.0, math.sqrt(_MOST_PIXELS / (width * height)))
+
+
+def reduction(width: int, height: int) -> int:
+    """By how much a large picture can shrink as it is decoded, and still be sharper than either model needs."""
+    return max(1, int(_panel_side(width, height) // _SHARP_SIDE))
+
+
+def _panel_side(width: int, height: int) -> float:
+    panels = max(1.0, max(width, height) / min(width, height) / 1.8)
+    return math.sqrt(width * height / panels)
 
 
 def denoise(crop: Array) -> Array:

@@ -2,23 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from statistics import median
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from inference import limits
+from inference.arrays import Array
 from inference.ocr import devanagari, prepare
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
-from inference.runtime import Array, Graph
+from inference.ocr.shapes import OcrGraph
 from inference.text import english, hindi
 
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _SURE = 0.9
 _LEGIBLE = 0.6
 _SMALL_LINE = 13
+# Recognition costs by width, and reads a line this much narrower just as well. A retry has the full width.
+_SQUEEZE = 0.82
 _GREEK = re.compile("[\u0370-\u03ff]")
 _PLAIN_WORD = re.compile(r"(?<![\w#@/.])[A-Za-z]{5,}\b(?![@/]|\.[a-z])")
 
@@ -33,20 +38,26 @@ class Caption:
     def text(self) -> str:
         return " ".join(line.text for line in self.lines)
 
+    def enlarged(self, factor: float) -> "Caption":
+        return replace(self, lines=tuple(line.enlarged(factor) for line in self.lines))
+
 
 class Reader:
-    def __init__(self, open_graph: Callable[[str], Graph], tesseract: str) -> None:
+    def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, spread: Spread = map) -> None:
+        """`spread` is a `map` that may use several cores. All the heavy work goes through it."""
         self._detector = Detector(open_graph("ocr-detect"))
         self._recogniser = Recogniser(open_graph("ocr-recognise"))
+        self._spread = spread
         self.tesseract = devanagari.Tesseract(tesseract)
 
     def read(self, image: Image.Image) -> Caption:
         pixels = np.asarray(image)
-        found = self._find(pixels)
+        (found,) = self._spread(self._find, [pixels])
         lines = self._read_lines(found, pixels)
         if any(line.devanagari for line in lines):
             # The detector breaks large Devanagari into pieces and drops some. It does better on smaller copies.
-            again = (self._detector.find(pixels, prepare.detection_scale(*image.size, zoom)) for zoom in (0.6, 0.45))
+            scales = [prepare.detection_scale(*image.size, zoom) for zoom in (0.6, 0.45)]
+            again = self._spread(lambda scale: self._detector.find(pixels, scale), scales)
             lines = max(lines, *(self._read_lines(each, pixels) for each in again), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if _is_legible(line)]) for line in block]
         if not hindi.is_hindi(" ".join(line.text for line in ordered).lower().split()):
@@ -55,7 +66,7 @@ class Reader:
 
     def _read_lines(self, found: list[Line], pixels: Array) -> list[Line]:
         largest = sorted(found, key=lambda line: -line.height)[: limits.CAPTION_LINES]
-        return [self._read_line(line, pixels) for line in largest]
+        return list(self._spread(lambda line: self._read_line(line, pixels), largest))
 
     def _find(self, pixels: Array) -> list[Line]:
         height, width = pixels.shape[:2]
@@ -68,7 +79,7 @@ class Reader:
 
     def _read_line(self, line: Line, pixels: Array) -> Line:
         crop = line.crop(pixels)
-        text, confidence = self._recogniser.read(crop)
+        text, confidence = self._recogniser.read(crop, _SQUEEZE)
         best = replace(line, text=text, confidence=confidence)
         if confidence >= _SURE and _is_legible(best):
             return best

@@ -5,15 +5,18 @@ import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from inference import limits
 from inference.errors import BadPost
+from inference.ocr.prepare import reduction
 
 # Pillow can open many more, some by running other programs.
-FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
+FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "HEIF", "BMP", "TIFF")
 SUFFIXES = {
     ".jpg",
     ".jpeg",
@@ -34,6 +37,7 @@ SUFFIXES = {
 _SPREAD_FRAMES = 4
 _MOST_FRAMES = 8
 
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower.
 
 
@@ -58,7 +62,8 @@ class Picture:
     data: bytes
     format: str
     frame_count: int
-    has_metadata: bool
+    pixels: int
+    """In one frame."""
 
     @classmethod
     def open(cls, data: bytes) -> "Picture":
@@ -67,19 +72,36 @@ class Picture:
         with _as_bad_post(), Image.open(io.BytesIO(data), formats=FORMATS) as image:
             _check_size(image, limits.PICTURE_PIXELS)
             # A camera's further stills, such as depth maps, are shown by no browser.
-            frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+            frames = 1 if image.format in {"MPO", "HEIF"} else getattr(image, "n_frames", 1)
             if frames > limits.FRAMES:
                 raise BadPost("image_too_large", f"the animation has over {limits.FRAMES:,} frames")
             _check_size(image, limits.ANIMATION_PIXELS // frames)
-            described = any(key in image.info for key in ("xmp", "XML:com.adobe.xmp", "photoshop"))
-            return cls(data, str(image.format).replace("MPO", "JPEG"), frames, described or bool(image.getexif()))
+            return cls(data, str(image.format).replace("MPO", "JPEG"), frames, image.width * image.height)
+
+    @property
+    def has_metadata(self) -> bool:
+        with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
+            return bool(image.getexif()) or any(key in image.info for key in ("xmp", "XML:com.adobe.xmp", "photoshop"))
 
     def frames(self) -> Iterator[Image.Image]:
         """Every frame, upright, as RGB or, if any of it is transparent, RGBA."""
         with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
-            for _, frame in zip(range(self.frame_count), ImageSequence.Iterator(image), strict=False):
+            # The still of a HEIF file that viewers show need not be its first.
+            for frame in islice(ImageSequence.Iterator(image), self.frame_count) if self.frame_count > 1 else [image]:
                 _check_size(frame, min(limits.PICTURE_PIXELS, limits.ANIMATION_PIXELS // self.frame_count))
                 yield _to_colour(ImageOps.exif_transpose(frame))
+
+    def reduced_frames(self, *, every: bool) -> Iterator[tuple[Image.Image, tuple[int, int]]]:
+        """The sampled frames or all of them, no larger than the models need, each with its true upright size."""
+        if self.format != "JPEG":
+            for frame in self.frames() if every else self.sampled_frames():
+                yield frame.reduce(reduction(*frame.size)), frame.size
+            return
+        with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
+            (width, height), factor = image.size, reduction(*image.size)
+            image.draft(None, (width // factor, height // factor))  # The decoder then skips the detail.
+            on_its_side = image.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
+            yield _to_colour(ImageOps.exif_transpose(image)), (height, width) if on_its_side else (width, height)
 
     def sampled_frames(self) -> Iterator[Image.Image]:
         """Frames spread across an animation, and those least like them: a caption may show for one frame."""
@@ -121,7 +143,7 @@ def _to_colour(frame: Image.Image) -> Image.Image:
     if frame.mode.startswith("I"):  # Converting 16-bit grey directly clips it to white.
         frame = Image.fromarray((np.asarray(frame) >> 8).astype(np.uint8))
     if frame.has_transparency_data:
-        frame = frame.convert("RGBA")
-        if np.asarray(frame.getchannel("A")).min() < 255:
+        frame = frame if frame.mode == "RGBA" else frame.convert("RGBA")
+        if frame.getchannel("A").getextrema() != (255, 255):
             return frame
     return frame if frame.mode == "RGB" else frame.convert("RGB")

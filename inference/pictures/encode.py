@@ -24,7 +24,7 @@ def encode(frames: Sequence[Image.Image], like: Picture) -> Picture:
     if rest:
         durations = [round(frame.info.get("duration", 100)) for frame in frames]
         options |= {"save_all": True, "append_images": rest, "duration": durations, "loop": info.get("loop", 1)}
-    if like.format == "JPEG":
+    if like.format in {"JPEG", "HEIF"} and first.mode == "RGB":
         first.save(file, "JPEG", quality=93, subsampling=0, **options)
     elif rest or like.format in {"WEBP", "AVIF"}:
         if max(first.size) > _LONGEST_WEBP_SIDE:

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inference.runtime import Array, Runtime, sigmoid
+from inference.arrays import Array, sigmoid
+from inference.batching import Batcher
+from inference.gpu import Profile
+from inference.runtime import Runtime
 
 SCORES = ("hate", "abuse")
 _WINDOW = 96
 _OVERLAP = 32
-_BATCH_TOKENS = 1024
+_BATCH = 32
+_PADDING = 3
+PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, _WINDOW)))
 
 
 @dataclass(frozen=True)
@@ -25,28 +30,27 @@ class TextScores:
 
 class TextScorer:
     def __init__(self, runtime: Runtime) -> None:
-        self._graph = runtime.graph("text")
+        self._graph = runtime.graph("text", threads=1, profile=PROFILE)
         self._tokenizer = runtime.bundle.tokenizer("text")
         self._tokenizer.enable_truncation(_WINDOW, stride=_OVERLAP)
+        # Padding costs a CPU as much as words do, so only windows of like length go together.
+        spread = _WINDOW + 1 if runtime.gpu_shapes else _PADDING
+        self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
 
     def score(self, texts: Sequence[str]) -> list[TextScores]:
         """A long text is read in overlapping windows and scores as its worst one."""
         windows = [
-            (index, window.ids)
-            for index, encoding in enumerate(self._tokenizer.encode_batch(list(texts)))
-            for window in (encoding, *encoding.overflowing)
+            [whole.ids, *(rest.ids for rest in whole.overflowing)] for whole in map(self._tokenizer.encode, texts)
         ]
-        windows.sort(key=lambda window: -len(window[1]))
-        logits: list[list[Array]] = [[] for _ in texts]
-        features: list[list[Array]] = [[] for _ in texts]
-        start = 0
-        while start < len(windows):
-            width = len(windows[start][1])
-            batch = [w for w in windows[start : start + _BATCH_TOKENS // width] if len(w[1]) >= 0.7 * width]
-            ids = np.array([row + [0] * (width - len(row)) for _, row in batch])
-            mask = np.array([[1] * len(row) + [0] * (width - len(row)) for _, row in batch])
-            for (index, _), row_logits, row_features in zip(batch, *self._graph(ids=ids, mask=mask), strict=True):
-                logits[index].append(row_logits)
-                features[index].append(row_features)
-            start += len(batch)
-        return [TextScores(np.max(a, axis=0), np.mean(b, axis=0)) for a, b in zip(logits, features, strict=True)]
+        encoded = iter(self._encoder.map([ids for text in windows for ids in text]))
+        by_text = [[next(encoded) for _ in text] for text in windows]
+        return [
+            TextScores(np.max([w.logits for w in text], axis=0), np.mean([w.features for w in text], axis=0))
+            for text in by_text
+        ]
+
+    def _encode(self, windows: Sequence[list[int]]) -> list[TextScores]:
+        width = max(map(len, windows))
+        ids = np.array([row + [0] * (width - len(row)) for row in windows])
+        mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows])
+        return [TextScores(*row) for row in zip(*self._graph(ids=ids, mask=mask), strict=True)]

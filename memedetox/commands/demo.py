@@ -1,8 +1,6 @@
 import contextlib
 import itertools
-import os
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -14,17 +12,17 @@ from rich.table import Table
 from rich.text import Text
 
 from inference.detox.locate import Findings
-from inference.errors import SetupError
 from inference.judgement import Content, Judgement
 from inference.settings import InferenceSettings
+from memedetox.child_worker import child_worker
 from memedetox.commands.moderate import counting
 from memedetox.inputs import Input, find_files, read_inputs
 from memedetox.moderator import Case, Pipeline, Result
 from memedetox.results_folder import ResultsFolder
 from memedetox.samples import demo_inputs
-from memedetox.startup import SELF, ensure_bundle, load_settings
-from streams.client import Client, Exchange
-from streams.embedded import embedded_broker
+from memedetox.startup import ensure_bundle, load_settings
+from streams.kafka.client import Client, Exchange
+from streams.kafka.embedded import embedded_broker
 from streams.posts import read_post
 from streams.settings import StreamSettings
 
@@ -47,12 +45,12 @@ def demo(
     typer.echo("Starting the embedded broker and a worker", err=True)
     with (
         embedded_broker(load_settings(StreamSettings).topics) as address,
-        _worker(address, out / "worker.log") as check,
+        child_worker(out / "worker.log", brokers=address) as worker,
         contextlib.closing(Client(load_settings(StreamSettings, brokers=address), wait_for_cleaned=True)) as client,
         counting("Answered") as progress,
     ):
         task = progress.add_task("")
-        for case in _cases(posts, client, check, Pipeline(models)):
+        for case in _cases(posts, client, worker.check, Pipeline(models)):
             results.add(case)
             table.add_row(*map(Text, _row(case.result)))
             progress.advance(task)
@@ -76,25 +74,6 @@ def _fits_the_broker(each: Input) -> bool:
     if isinstance(content, Content):
         return sum(map(len, content.pictures)) <= _LARGEST_POST
     return content.code != "media_unreadable" and len(each.line or b"") <= _LARGEST_POST
-
-
-@contextlib.contextmanager
-def _worker(brokers: str, log: Path) -> Iterator[Callable[[], None]]:
-    """Runs for the length of the block, which is given a function that raises if the worker has died."""
-    own = {"MEMEDETOX_BROKERS": brokers, "MEMEDETOX_HTTP_HOST": "127.0.0.1", "MEMEDETOX_HTTP_PORT": "0"}
-    with log.open("wb") as file, subprocess.Popen([*SELF, "worker"], env=os.environ | own, stderr=file) as process:
-
-        def check() -> None:
-            if process.poll() is not None:
-                raise SetupError(f"The worker stopped. The end of {log}:\n{log.read_text(errors='replace')[-1500:]}")
-
-        try:
-            yield check
-        finally:
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(20)
-            process.kill()
 
 
 def _explained(exchange: Exchange, pipeline: Pipeline) -> Case:

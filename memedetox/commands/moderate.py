@@ -11,7 +11,9 @@ from memedetox.inputs import find_files, read_inputs
 from memedetox.moderator import Pipeline
 from memedetox.results_folder import ResultsFolder
 from memedetox.startup import load_settings
+from streams.media.library import Library
 from streams.messages import Verdict
+from streams.settings import StreamSettings
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders or .jsonl files of posts.")]
 
@@ -32,11 +34,12 @@ def moderate(
 ) -> None:
     """Judge files with no broker. Prints one verdict a line, in input order."""
     files = find_files(inputs)
+    library = Library(load_settings(StreamSettings))
     pipeline = Pipeline(load_settings(InferenceSettings))
     results = ResultsFolder(out) if out else None
     with counting("Judged") as progress:
         task = progress.add_task("")
-        for case in pipeline.run((each.post for each in read_inputs(files)), detox=results is not None):
+        for case in pipeline.run((each.post for each in read_inputs(files, library.read)), detox=results is not None):
             print_verdict(case.result.verdict)
             if results:
                 results.add(case)

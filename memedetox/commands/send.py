@@ -6,7 +6,7 @@ import typer
 from memedetox.commands.moderate import Inputs, print_verdict
 from memedetox.inputs import find_files, read_inputs
 from memedetox.startup import load_settings
-from streams.client import Client
+from streams.kafka.client import Client
 from streams.settings import StreamSettings
 
 

@@ -1,11 +1,12 @@
 import asyncio
+import os
 from typing import Annotated, Literal
 
 import typer
 
 from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle, load_settings
-from streams.logs import configure_logs
+from streams.logs import configure_logs, die
 from streams.settings import StreamSettings
 
 
@@ -13,7 +14,7 @@ def worker(
     role: Annotated[Literal["all", "classify", "detox"], typer.Option(help="The agents to run.")] = "all",
 ) -> None:
     """Run the service against the Kafka at MEMEDETOX_BROKERS."""
-    from streams.worker import die, run_worker
+    from streams.worker import run_worker
 
     models, settings = load_settings(InferenceSettings), load_settings(StreamSettings)
     bundle = ensure_bundle(models)
@@ -24,5 +25,6 @@ def worker(
             await run_worker(role, bundle, models, settings)
         except Exception as error:
             die(error)
+        os._exit(0)  # Python would wait for the thread of a post that the drain gave up on.
 
     asyncio.run(run_or_die())

@@ -12,8 +12,11 @@ from exporters.backbones import load_backbone
 from exporters.graphs import ParityError, export_graph
 from exporters.rewriter_model import REWRITER, adapted_rewriter
 from inference.clip import clip_pixels
+from inference.detox.heat import HeatMaps
 from inference.detox.local_rewriter import LocalRewriter, as_prompt
+from inference.judge import Judge
 from inference.judgement import Content
+from inference.settings import InferenceSettings
 from memedetox.samples import pistol
 from tests.support import saved
 
@@ -28,30 +31,34 @@ def test_a_graph_that_differs_from_its_source_is_refused(tmp_path):
         export_graph(Drifting(), tmp_path / "g.onnx", ["y"], {"x": torch.ones(2, 4)}, {"x": torch.ones(3, 4)})
 
 
-def test_served_gradients_and_grad_cam_are_autograds(judge, cleaner):
+def test_served_gradients_and_grad_cam_are_autograds(bundle):
+    judge = Judge(bundle, InferenceSettings(precision="fp32"))
     encoder, category = load_backbone(sources.DEFAULT_BACKBONE).picture, judge.categories["weapon"]
-    pixels = clip_pixels(pistol(), judge.clip.spec)
+    pixels = clip_pixels(pistol(), judge.models.clip.spec)
     patches = FeaturesAndPatches(encoder)(torch.tensor(pixels)[None])[1].requires_grad_()
     features = torch.nn.functional.normalize(attention_pooling(encoder)(patches), dim=-1)[0]
     own, background = (category.logit_scale * torch.tensor(p) @ features for p in (category.own, category.background))
     (expected,) = torch.autograd.grad(own.logsumexp(0) - background.logsumexp(0), patches)
 
-    direction, served_patches = category.direction(judge.clip.pictures([pixels])[0]), judge.clip.patches(pixels)
+    direction, served_patches = (
+        category.direction(judge.models.clip.pictures([pixels])[0]),
+        judge.models.clip.patches(pixels),
+    )
     served, _ = judge.runtime.graph("attribution")(patches=served_patches, direction=direction[None])
 
     assert np.abs(served - expected.numpy()).max() < 1e-3 * expected.abs().max()
     grad_cam = (patches[0] @ expected[0].mean(0)).relu().detach().numpy().reshape(14, 14)
-    heat = cleaner.locator.heat_maps.by_method(pixels, direction, occlusion=False)["grad-cam"]
+    heat = HeatMaps(judge.runtime, judge.models.clip).by_method(pixels, direction, occlusion=False)["grad-cam"]
     assert not heat[grad_cam == 0].round(3).any()
     assert grad_cam.flat[heat.argmax()] > 0.5 * grad_cam.max()
 
 
 def test_a_heads_direction_predicts_how_its_score_moves(judge):
     evidence = judge.judge([Content(pictures=(saved(pistol()),))])[0].pictures[0].views[0].evidence
-    direction = judge.heads["harm"].direction(evidence)
+    direction = judge.models.heads["harm"].direction(evidence)
     step = 0.05 * direction / (direction @ direction)
     moved = replace(evidence, picture_features=evidence.picture_features + step)
-    before, after = (np.log(p[1] / p[0]) for p in judge.heads["harm"].probabilities([evidence, moved]))
+    before, after = (np.log(p[1] / p[0]) for p in judge.models.heads["harm"].probabilities([evidence, moved]))
     assert after - before == pytest.approx(0.05, rel=0.1)
 
 

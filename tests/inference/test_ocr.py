@@ -1,8 +1,11 @@
+from functools import partial
+
 import pytest
 from PIL import Image, ImageDraw, features
 
 from inference.detox.lettering import font
 from inference.ocr.reader import Reader
+from inference.ocr.shapes import OcrGraph
 from inference.pictures.meme import captioned, with_bar
 from memedetox.samples import cat, mountains
 
@@ -29,36 +32,38 @@ def hindi_meme():
     ids=["as made", "thumbnail", "skewed"],
 )
 def test_outlined_capitals(judge, change):
-    caption = judge.reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
+    caption = judge.models.reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
     assert (caption.text, caption.unread) == ("I WAS TOLD THERE WOULD BE SNACKS", False)
 
 
 def test_panels_side_by_side_are_read_one_after_the_other(judge):
     image = page((700, 200), ((20, 40), "what I ordered\nfrom the shop"), ((400, 40), "what arrived\nin the post"))
-    assert judge.reader.read(image).text == "what I ordered from the shop what arrived in the post"
+    assert judge.models.reader.read(image).text == "what I ordered from the shop what arrived in the post"
 
 
 def test_a_tall_strip_is_read_to_its_end(judge):
     image = page((500, 5000), ((20, 40), "first panel"), ((20, 4900), "last panel"), text_size=22)
-    assert judge.reader.read(image).text == "first panel last panel"
+    assert judge.models.reader.read(image).text == "first panel last panel"
 
 
 def test_small_print_in_a_large_screenshot(judge):
     lines = "the build failed again last night\nand nobody knows the reason"
-    assert judge.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text == lines.replace("\n", " ")
+    assert judge.models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text == lines.replace(
+        "\n", " "
+    )
 
 
 def test_devanagari_is_read_by_tesseract(judge, hindi_meme):
-    if not judge.reader.tesseract.available:
+    if not judge.models.reader.tesseract.available:
         pytest.skip("needs Tesseract with Hindi")
-    caption = judge.reader.read(hindi_meme)
+    caption = judge.models.reader.read(hindi_meme)
     assert (caption.text, caption.unread) == (HINDI, False)
 
 
 def test_devanagari_is_unread_without_tesseract(judge, hindi_meme):
-    assert Reader(judge.runtime.graph, "no-such-program").read(hindi_meme).unread
+    assert Reader(partial(OcrGraph.open, judge.runtime), "no-such-program").read(hindi_meme).unread
 
 
 @pytest.mark.parametrize("text", ["когда ты опять забыл дома ключи", "όταν ξεχνάς πάλι τα κλειδιά σου"])
 def test_a_script_that_no_recogniser_has_is_unread(judge, text):
-    assert judge.reader.read(with_bar(mountains(), text, "Arimo-Bold")).unread
+    assert judge.models.reader.read(with_bar(mountains(), text, "Arimo-Bold")).unread

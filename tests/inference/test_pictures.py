@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from inference import limits
 from inference.errors import BadPost
+from inference.judgement import Content
 from inference.pictures.decode import Picture
 from inference.pictures.encode import encode
 from inference.pictures.meme import captioned
@@ -47,9 +48,33 @@ def test_sixteen_bit_grey_is_not_clipped_to_white():
 
 def test_real_files_open_upright_at_their_true_size(data):
     index = [json.loads(line) for line in (data / "formats" / "index.jsonl").read_text().splitlines()]
-    for entry in (entry for entry in index if entry["format"] != "HEIF"):
-        frame = next(Picture.open((data / "formats" / entry["file"]).read_bytes()).sampled_frames())
-        assert frame.size == (entry["width"], entry["height"]), entry["file"]
+    turned = []
+    for entry in index:
+        frame, size = next(Picture.open((data / "formats" / entry["file"]).read_bytes()).reduced_frames(every=False))
+        assert size == (entry["width"], entry["height"]), entry["file"]
+        turned += [np.asarray(frame.resize((16, 16)), float)] if entry["file"].startswith("exif/") else []
+    assert len(turned) == 8 and max(np.abs(each - turned[0]).mean() for each in turned) < 3
+
+
+def test_a_real_file_of_each_format_is_judged(data, judge):
+    index = [json.loads(line) for line in (data / "formats" / "index.jsonl").read_text().splitlines()]
+    entries = list({entry["format"]: entry for entry in sorted(index, key=lambda entry: -entry["frames"])}.values())
+    judged = judge.judge([Content(pictures=((data / "formats" / entry["file"]).read_bytes(),)) for entry in entries])
+    assert [(each.pictures[0].width, each.pictures[0].height) for each in judged] == [
+        (e["width"], e["height"]) for e in entries
+    ]
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_large_photo_is_read_small_and_its_lines_placed_in_true_pixels(judge, kind):
+    upright, exif = captioned(cat(), "on a Friday afternoon").resize((4000, 3000)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    file = saved(upright.rotate(90, expand=True), kind, exif=exif, compress_level=1)
+    (picture,) = judge.judge_post(Content(pictures=(file,))).pictures
+    (line,) = picture.views[0].caption.lines
+    assert next(picture.picture.reduced_frames(every=False))[0].size == (2000, 1500)
+    assert (picture.width, picture.height, line.text) == (4000, 3000, "ON A FRIDAY AFTERNOON")
+    assert line.x == pytest.approx(2000, abs=60)
 
 
 def test_sampling_finds_a_caption_that_shows_for_one_frame():

@@ -10,7 +10,7 @@ import pytest
 from inference.pictures.meme import as_jpeg
 from memedetox import Moderator, SetupError
 from memedetox.samples import mountains
-from tests.support import HARMLESS, HATEFUL, RUDE, memedetox, post, rude_meme
+from tests.support import HARMLESS, HATEFUL, RUDE, free_port, memedetox, post, rude_meme
 
 HOSTILE = '../../<script>alert("x")</script>'
 
@@ -136,3 +136,21 @@ assert memedetox.Moderator().moderate({{"id": "p", "text": {RUDE!r}}}).cleaned.s
 sys.exit("torch" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_doctor_checks_each_graph_and_fails_on_an_absent_broker(bundle):
+    done = memedetox("doctor", device="cpu", brokers=f"127.0.0.1:{free_port()}")
+    graphs = {line.split()[1]: line.split() for line in done.stdout.splitlines() if "nodes:" in line}
+    assert graphs.keys() == {name.partition(".")[0] for name in bundle.manifest.checksums if name.endswith(".onnx")}
+    assert {line[0] for line in graphs.values()} == {"ok"} and graphs["clip-picture"][2] == "int8"
+    assert 0 < float(graphs["clip-picture"][4]) < 0.1
+    assert done.returncode == 1 and "FAIL  No Kafka broker answers" in done.stdout
+
+
+def test_bench_writes_its_figures_and_its_plot(bundle, tmp_path):
+    done = memedetox("bench", "--posts", 2, "--no-baseline", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    figures = json.loads((tmp_path / "bench.json").read_text())
+    assert figures["runs"]["texts through Kafka"]["posts"] == 50 and len(figures["sweep"]) == 4
+    assert figures["stage_ms_a_meme"].keys() >= {"decode", "ocr", "encode_picture", "encode_text"}
+    assert "p99" in (tmp_path / "sweep.svg").read_text()

@@ -8,11 +8,10 @@ import pytest
 
 from exporters.sources import HeadFile
 from inference.bundle import Bundle
-from inference.errors import SetupError
 from inference.policy import Decision, Policy
 from streams.flagged import Flagged
 from streams.messages import Cleaned, Source, Verdict
-from streams.records import Incoming
+from streams.records import Incoming, NewerFormat
 
 HERE = Path(__file__).parent
 
@@ -49,6 +48,6 @@ def test_a_policy_decides_as_it_did():
     assert policy.decide({"hate": 0.1, "abuse": 0.1, "custom.alcohol": 0.6}) == Decision("detox", "drink")
 
 
-def test_a_flagged_post_from_a_newer_release_stops_the_worker_and_is_not_dropped():
-    with pytest.raises(SetupError, match="newer"):
+def test_a_flagged_post_from_a_newer_release_is_not_taken_for_a_strangers():
+    with pytest.raises(NewerFormat):
         flagged(b'{"schema_version": 2, "all": "different"}')

@@ -2,12 +2,16 @@
 
 import json
 import subprocess
+import sys
 import uuid
 from collections import defaultdict
+from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from memedetox.startup import SELF
+from streams.kafka.topics import Cluster
 from streams.settings import StreamSettings
 from tests.support import environment, free_port, get, wait_until
 
@@ -34,9 +38,45 @@ class Deployment:
         for reader in self._readers.values():
             reader.close()
 
-    @staticmethod
-    def wait_for_broker(address):
-        Producer({"bootstrap.servers": address, "log_level": 0}).list_topics(timeout=90)
+    def create_topics(self):
+        Cluster(self.settings).ensure_topics()
+
+    def configure(self, name, **config):
+        """Sets a topic's own settings, with underscores for dots."""
+        entries = [
+            ConfigEntry(key.replace("_", "."), str(value), incremental_operation=AlterConfigOpType.SET)
+            for key, value in config.items()
+        ]
+        admin, resource = (
+            AdminClient(self._config),
+            ConfigResource("topic", self.topic(name), incremental_configs=entries),
+        )
+        admin.incremental_alter_configs([resource])[resource].result()
+        applied = {entry.name: entry.value for entry in entries}.items()
+        wait_until(
+            lambda: (
+                applied
+                <= {k: v.value for k, v in admin.describe_configs([resource])[resource].result().items()}.items()
+            ),
+            "the setting",
+        )
+
+    def start_echo(self, *fault, **settings):
+        return self.spawn([sys.executable, Path(__file__).with_name("faulty_worker.py"), *fault], **settings)
+
+    def keys(self, name):
+        return {record.key() for record in self.records(name)}
+
+    def lag(self, agent="classify", name="posts"):
+        consumer = Consumer(self._config | {"group.id": "lag", "isolation.level": "read_uncommitted"})
+        ends = sum(consumer.get_watermark_offsets(TopicPartition(self.topic(name), p), 30)[1] for p in range(4))
+        consumer.close()
+        return ends - self.committed(agent, name)
+
+    def producer(self, **config):
+        return Producer(
+            self._config | {"message.max.bytes": 10**8} | {k.replace("_", "."): v for k, v in config.items()}
+        )
 
     def topic(self, name):
         return self.variables[f"topic_{name}"]
@@ -54,9 +94,9 @@ class Deployment:
         assert process.poll() is None, self.log.read_text()
         return process
 
-    def produce(self, *records, topic="posts", headers=None):
+    def produce(self, *records, topic="posts", headers=None, **config):
         """Each record is a value, or a key and a value."""
-        producer, errors = Producer(self._config | {"message.max.bytes": 10**7}), []
+        producer, errors = self.producer(**config), []
         for record in records:
             key, value = record if isinstance(record, tuple) else (None, record)
             producer.produce(self.topic(topic), value, key, headers=headers, on_delivery=lambda e, _: errors.append(e))
@@ -67,8 +107,16 @@ class Deployment:
         if name not in self._readers:
             self._readers[name] = Consumer(self._config | {"group.id": uuid.uuid4().hex, "enable.auto.commit": False})
             self._readers[name].assign([TopicPartition(self.topic(name), p, OFFSET_BEGINNING) for p in range(4)])
-        self._read[name] += [record for record in self._readers[name].consume(1000, 0.2) if not record.error()]
+        self._read[name] += [record for record in self._readers[name].consume(20_000, 0.2) if not record.error()]
         return self._read[name]
+
+    def fresh_records(self, name):
+        """What the topic holds now, which compaction may have made less than it once held."""
+        if reader := self._readers.pop(name, None):
+            reader.close()
+        self._read[name] = []
+        wait_until(lambda: self.records(name), f"records in {name}")
+        return self.records(name)
 
     def messages(self, name):
         return [json.loads(record.value()) for record in self.records(name) if record.value()]

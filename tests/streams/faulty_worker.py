@@ -1,44 +1,63 @@
-"""The real delivery loop around a handler that misbehaves on the post `fault`, as its argument says."""
+"""The real delivery around an agent that echoes, and that misbehaves on the key `fault` as the argument says."""
 
 import asyncio
+import ctypes
 import os
 import sys
 import time
+from pathlib import Path
 
+from inference.errors import DependencyDown, SetupError
 from streams.health import Health, Progress, serving
+from streams.kafka.ledger import Ledger
+from streams.kafka.topics import Cluster
 from streams.logs import configure_logs
 from streams.metrics import Metrics
 from streams.records import Outgoing
 from streams.settings import StreamSettings
-from streams.worker import agent_app, run_apps
+from streams.worker import Service
 
-settings = StreamSettings()
+settings, fault = StreamSettings(), sys.argv[1]
 
 
-def answer(record):
-    echo = Outgoing(settings.topic_verdicts, record.key, record.value)
-    match sys.argv[1] if record.key == b"fault" else None:
-        case "raise":
-            raise ValueError(record.value)
-        case "hang":
-            time.sleep(600)
-        case "slow":
-            print("busy", file=sys.stderr, flush=True)
-            time.sleep(2)
-        case "rejected":
-            return Outgoing(echo.topic, record.key, os.urandom(3 * 2**20))
-        case "rejected-with-smaller":
-            return Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=echo)
-    return echo
+class Echo:
+    def answer(self, record, *, last_try):
+        echo = Outgoing(settings.topic_verdicts, record.key, record.value)
+        match fault if record.key == b"fault" else None:
+            case "raise":
+                raise ValueError(record.value)
+            case "segfault":
+                ctypes.string_at(0)
+            case "misconfigured":
+                raise SetupError("a key is wrong")
+            case "hang" | "commit-early":
+                time.sleep(600)
+            case "slow" if record.value != b"quick":
+                print("busy", file=sys.stderr, flush=True)
+                time.sleep(2)
+            case "down" if not Path(sys.argv[2]).exists():
+                if not last_try:
+                    raise DependencyDown("the store is down")
+                return self.give_up(record)
+            case "rejected":
+                return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20))]
+            case "rejected-with-smaller":
+                return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=echo)]
+        return [echo]
+
+    def give_up(self, record):
+        return [Outgoing(settings.topic_dead_letters, record.key, record.value)]
 
 
 async def main():
-    health = Health(settings.stall_timeout, {"classify": Progress()})
-    async with serving(health, Metrics().registry, settings):
-        progress = health.agents["classify"]
-        app = agent_app("classify", settings.topic_posts, lambda batch: [*map(answer, batch)], 4, settings, progress)
-        await run_apps([app])
+    health, metrics = Health(settings.stall_timeout, {"classify": Progress()}), Metrics()
+    async with serving(health, metrics.registry, settings):
+        service = Service(settings, health, metrics, Cluster(settings).ensure_topics().compacted)
+        service.add("classify", settings.topic_posts, Echo(), 4)
+        await service.run()
 
 
+if fault == "commit-early":
+    Ledger.committable = lambda ledger: dict(ledger._positions)
 configure_logs("info")
 asyncio.run(main())

@@ -3,72 +3,96 @@
 import json
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support import RUDE, free_port, get, memedetox, need, post, wait_until
 
-on_apache_kafka = pytest.mark.parametrize("deployment", ["apache-kafka"], indirect=True)
 POSTS = [(b"fault" if i == 20 else str(i).encode(), b"private words") for i in range(40)]
+KEYS = {key for key, _ in POSTS}
 
 
-def start(deployment, fault, **settings):
-    return deployment.spawn([sys.executable, Path(__file__).with_name("faulty_worker.py"), fault], **settings)
-
-
-def wait_for_every_answer(deployment):
-    keys = {key for key, _ in POSTS}
-    wait_until(lambda: keys == {record.key() for record in deployment.records("verdicts")}, "every answer", 90)
-    wait_until(lambda: deployment.committed("classify", "posts") == len(POSTS), "every commit", 30)
+def wait_for_answers(deployment, keys=KEYS):
+    wait_until(lambda: keys == deployment.keys("verdicts"), "every answer", 90)
+    wait_until(lambda: deployment.lag() == 0, "every commit", 30)
 
 
 @pytest.mark.parametrize(
-    ("deployment", "fault"),
-    [("embedded", "raise"), ("apache-kafka", "raise"), ("apache-kafka", "rejected")],
-    indirect=["deployment"],
+    ("deployment", "fault"), [("embedded", "raise"), ("apache-kafka", "rejected")], indirect=["deployment"]
 )
 def test_a_failure_ends_the_process_and_the_next_one_answers_the_post(deployment, fault):
     deployment.produce(*POSTS)
 
-    assert start(deployment, fault).wait(90) == 1
-    assert deployment.committed("classify", "posts") < len(POSTS)
+    assert deployment.start_echo(fault).wait(90) == 1
+    assert deployment.lag() > 0
     assert "worker_failed" in deployment.log.read_text() and "private words" not in deployment.log.read_text()
 
-    start(deployment, "none")
-    wait_for_every_answer(deployment)
+    deployment.start_echo("none")
+    wait_for_answers(deployment)
 
 
-@on_apache_kafka
+def test_a_post_that_kills_the_process_is_dead_lettered_alone(deployment):
+    deployment.produce(*POSTS)
+    for _ in range(4):
+        assert deployment.start_echo("segfault").wait(90) == -signal.SIGSEGV
+
+    survivor = deployment.start_echo("segfault")
+    wait_for_answers(deployment, KEYS - {b"fault"})
+    assert wait_until(lambda: deployment.keys("dead_letters"), "the letter") == {b"fault"} and survivor.poll() is None
+
+
+def test_a_wrong_setting_is_not_held_against_a_post(deployment):
+    deployment.produce((b"fault", b"x"))
+    for _ in range(3):
+        assert deployment.start_echo("misconfigured", crash_limit=1).wait(90) == 1
+    deployment.start_echo("none", crash_limit=1)
+    wait_for_answers(deployment, {b"fault"})
+
+
 def test_a_record_too_large_for_the_broker_is_sent_in_its_smaller_form(deployment):
     deployment.produce(*POSTS)
-    start(deployment, "rejected-with-smaller")
-    wait_for_every_answer(deployment)
+    deployment.start_echo("rejected-with-smaller")
+    wait_for_answers(deployment)
 
 
-@on_apache_kafka
-def test_a_hung_handler_commits_nothing_and_fails_the_liveness_probe(deployment):
-    deployment.produce((b"fault", b"x"))
-    start(deployment, "hang", stall_timeout=3)
-    wait_until(lambda: get(deployment.port, "/healthz") == (503, "stalled: classify\n"), "the probe to fail", 60)
-    assert deployment.committed("classify", "posts") == 0
-
-
-@on_apache_kafka
-def test_sigterm_during_a_batch_loses_nothing(deployment):
+def test_a_hung_post_holds_its_commit_fails_the_probe_and_ends_the_process(deployment):
     deployment.produce(*POSTS)
-    worker = start(deployment, "slow")
+    worker = deployment.start_echo("hang", stall_timeout=5)
+    wait_until(lambda: get(deployment.port, "/healthz") == (503, "stalled: classify\n"), "the probe to fail", 60)
+    assert worker.wait(30) == 1
+    wait_until(lambda: deployment.keys("verdicts") == KEYS - {b"fault"}, "the other posts", 10)
+    assert deployment.lag() > 0
+
+
+def test_sigterm_finishes_the_posts_in_hand_and_commits_them(deployment):
+    deployment.produce((b"fault", b"slow"), (b"fault", b"quick"))
+    worker = deployment.start_echo("slow")
     wait_until(lambda: "busy" in deployment.log.read_text(), "the slow post")
     worker.terminate()
-    assert worker.wait(60) == 0
-    assert b"fault" in {record.key() for record in wait_until(lambda: deployment.records("verdicts"), "answers")}
-
-    start(deployment, "none")
-    wait_for_every_answer(deployment)
+    assert worker.wait(60) == 0 and deployment.lag() == 0
+    wait_until(lambda: len(deployment.records("verdicts")) == 2, "both answers")
+    assert [record.value() for record in deployment.records("verdicts")] == [b"slow", b"quick"]
 
 
-@on_apache_kafka
+def test_a_post_that_waits_for_a_server_holds_its_commit_and_not_its_partition(deployment, tmp_path):
+    deployment.produce(*POSTS)
+    deployment.start_echo("down", tmp_path / "up", stall_timeout=8)
+    wait_until(lambda: deployment.keys("verdicts") == KEYS - {b"fault"}, "the other posts")
+    waiting = 'memedetox_waiting_records{agent="classify",reason="dependency"} 1.0'
+    wait_until(lambda: waiting in get(deployment.port, "/metrics")[1], "the gauge")
+    assert deployment.lag() > 0
+
+    (tmp_path / "up").touch()
+    wait_for_answers(deployment)
+
+
+def test_waiting_ends_after_the_set_time(deployment, tmp_path):
+    deployment.produce(*POSTS)
+    deployment.start_echo("down", tmp_path / "never", retry_for=1)
+    wait_for_answers(deployment, KEYS - {b"fault"})
+    assert wait_until(lambda: deployment.keys("dead_letters"), "the letter") == {b"fault"}
+
+
 def test_200_real_memes_from_kcat_survive_kill_9(deployment, data, bundle):
     need("kcat")
     memes = sorted((data / "memes" / "harmeme" / "img").glob("*.jpg"), key=lambda path: path.stat().st_size)[:200]
@@ -79,13 +103,13 @@ def test_200_real_memes_from_kcat_survive_kill_9(deployment, data, bundle):
     def answered(topic):
         return {message["id"]: message for message in deployment.messages(topic)}
 
-    worker = deployment.start_worker(batch_size=8)
+    worker = deployment.start_worker()
     wait_until(lambda: len(answered("verdicts")) >= 90, "half of the verdicts", 400)
     worker.send_signal(signal.SIGKILL)
     worker.wait()
     assert len(answered("verdicts")) < 200
 
-    deployment.start_worker(batch_size=8)
+    deployment.start_worker()
     wait_until(lambda: len(answered("verdicts")) == 200, "every verdict", 400)
     flagged = {v["decision_id"] for v in deployment.messages("verdicts") if v["action"] == "detox"}
     wait_until(lambda: flagged <= {c["decision_id"] for c in deployment.messages("cleaned")}, "every cleaning", 300)

@@ -89,7 +89,7 @@ def test_metrics_and_logs_describe_the_work_and_hold_no_post(running):
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     seen = {(sample.name, *sample.labels.values()) for sample in samples if sample.value > 0}
     assert status == get(running.port, "/healthz")[0] == 200
-    assert ("memedetox_verdicts_total", "detox") in seen
+    assert ("memedetox_verdicts_total", "detox", "abuse") in seen
     assert ("memedetox_end_to_end_seconds_count", "classify") in seen
     assert {("memedetox_stage_seconds_count", stage) for stage in ("encode_text", "locate", "rewrite")} <= seen
     log = running.log.read_text()

@@ -87,8 +87,8 @@ def heads(folder):
 
 
 @pytest.fixture(scope="module")
-def own_judge(folder, heads):
-    return Judge(build_bundle(folder / "bundle", list(heads.values())), InferenceSettings())
+def own_judge(folder, heads, bundle):
+    return Judge(build_bundle(folder / "bundle", list(heads.values()), bundle), InferenceSettings())
 
 
 def test_every_architecture_is_served_and_has_learnt(own_judge):
@@ -101,8 +101,8 @@ def test_every_architecture_is_served_and_has_learnt(own_judge):
 def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(own_judge):
     pixels = np.array(swatch("benign", 0))
     pixels[:6, :6] = np.asarray(swatch("hateful", 0))[:6, :6]
-    with_red, without = own_judge.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
-    assert HeatMaps(own_judge.runtime, own_judge.clip).of(pixels, with_red - without).argmax() == 0
+    with_red, without = own_judge.models.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
+    assert HeatMaps(own_judge.runtime, own_judge.models.clip).of(pixels, with_red - without).argmax() == 0
 
 
 def test_the_same_seed_gives_the_same_head(folder, heads):

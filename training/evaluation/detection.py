@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 from sklearn.metrics import roc_curve
 
+from inference.arrays import Array
 from inference.policy import Policy
-from inference.runtime import Array
 from training.evaluation import metrics
 from training.evaluation.judged import Judged, first_part
 from training.evaluation.metrics import estimate

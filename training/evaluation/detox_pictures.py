@@ -7,6 +7,7 @@ from typing import get_args
 import cv2
 import numpy as np
 
+from inference.arrays import Array
 from inference.detox.blur import region
 from inference.detox.cleaner import Cleaner
 from inference.detox.edits import TextEdit, apply
@@ -14,7 +15,6 @@ from inference.detox.heat import Method
 from inference.detox.retouch import Retouch, ViewPlan
 from inference.judge import Judge
 from inference.judgement import Content, Part
-from inference.runtime import Array
 from training.corpus import Corpus
 from training.evaluation import metrics
 from training.evaluation.detox_text import Attempt, clean_flagged
@@ -147,7 +147,7 @@ def _immorality(judge: Judge, parts: Sequence[Part]) -> Array:
     if not parts:
         return np.zeros(0)
     pictures = np.stack([part.evidence.picture_features for part in parts])
-    return immorality(pictures, judge.clip.texts([part.caption.text for part in parts]))
+    return immorality(pictures, judge.models.clip.texts([part.caption.text for part in parts]))
 
 
 def _reduction(before: Array, after: Array) -> float:

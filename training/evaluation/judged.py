@@ -7,10 +7,10 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from inference.arrays import Array
 from inference.errors import BadPost, SetupError
 from inference.judge import Judge
 from inference.judgement import Content, Judgement, Part
-from inference.runtime import Array
 from training.datasets.labels import harmless_label
 from training.datasets.layouts import Sample
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import rankdata
 
-from inference.runtime import Array
+from inference.arrays import Array
 
 _RESAMPLES = 1000
 _BINS = 10

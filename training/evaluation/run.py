@@ -61,7 +61,7 @@ def evaluate_detection(judge: Judge, paths: Sequence[Path], options: Options) ->
         sets = {name: Judged.of(judge, name, each, options.benign) for name, each in rows.items()}
     evaluation.sets = [measure(sets[name], scores[name], judge.policy, options.false_alarm_rate) for name in sets]
     if options.compare:
-        features = Features(load_backbone(judge.clip.spec.name), judge.runtime.settings)
+        features = Features(load_backbone(judge.models.clip.spec.name), judge.runtime.settings)
         table = cross_table(datasets, [sets[name] for name in datasets], options.compare, features, options.benign)
         evaluation.tables["AUROC of heads trained here, by the set that they are tested on"] = table
     return evaluation

@@ -18,12 +18,14 @@ from exporters import sources
 from exporters.backbones import Backbone
 from exporters.parts import load_text_classifier
 from exporters.text_model import TEXT_ENCODER
+from inference.arrays import Array
 from inference.bundle import HeadInput, checksum
 from inference.clip import clip_ids, clip_pixels
 from inference.errors import BadPost, SetupError
+from inference.graph import Graph
 from inference.ocr.reader import Reader
+from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Picture, as_shown
-from inference.runtime import Array, Graph
 from inference.settings import InferenceSettings
 from inference.text.normalise import Normalised, normalise
 from inference.text.vocabulary import Vocabulary
@@ -98,7 +100,7 @@ class Features:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(lambda name: Graph(sources.ocr_models()[name]), self._settings.tesseract)
+        return Reader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self._settings.tesseract)
 
     def _by_file(self, name: str, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Any]) -> list[Array]:
         return self._cached(name, [checksum(path) for path in paths], paths, compute)

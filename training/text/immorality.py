@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from inference.runtime import Array, sigmoid, unit
+from inference.arrays import Array, sigmoid, unit
 from training.corpus import Corpus
 from training.evaluation.metrics import auroc
 from training.heads.features import Features

@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from exporters.adapters import load_trained, save_trained
 from exporters.text_model import TextClassifier
-from inference.runtime import Array
+from inference.arrays import Array
 from inference.text.normalise import normalise
 from training.corpus import Corpus
 from training.loop import padded

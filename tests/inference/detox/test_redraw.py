@@ -14,10 +14,10 @@ from memedetox.samples import cat, mountains
 
 
 def redrawn(judge, image, old, new):
-    caption = judge.reader.read(image)
+    caption = judge.models.reader.read(image)
     start = caption.text.index(old)
     result = redraw(image, image, caption, [TextEdit(start, start + len(old), new)])
-    return caption, result, judge.reader.read(result)
+    return caption, result, judge.models.reader.read(result)
 
 
 def style_of(image, line):
@@ -53,7 +53,7 @@ def test_far_longer_words_are_wrapped_to_fit(judge):
 
 
 def test_devanagari_is_shaped_so_that_it_reads_back(judge):
-    if not (features.check("raqm") and judge.reader.tesseract.available):
+    if not (features.check("raqm") and judge.models.reader.tesseract.available):
         pytest.skip("needs FriBiDi, and Tesseract with Hindi")
     meme = with_bar(mountains(), "ये फिल्म बकवास है और सब जानते हैं", "Mukta-Bold")
     assert redrawn(judge, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"

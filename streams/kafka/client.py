@@ -1,20 +1,28 @@
 """A client of the worker: produces posts and waits for their answers."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 from inference.errors import SetupError
+from streams.kafka.security import librdkafka_config
+from streams.kafka.topics import Cluster
 from streams.messages import Cleaned, Source, Verdict
 from streams.settings import StreamSettings
-from streams.topics import client_config, ensure_topics
 
 # The embedded broker drops a partition's oldest records past 5 MB, so only this much is ever unanswered.
 _BYTES_IN_FLIGHT = 2 * 2**20
 _POSTS_IN_FLIGHT = 64
+# Java's partitioner, so that one post's revisions stay in order whoever sends them.
+PRODUCER = {"message.max.bytes": 10**9, "partitioner": "murmur2_random"}
+
+
+def reader_config(settings: StreamSettings) -> dict[str, Any]:
+    """For a consumer that is assigned its partitions and commits nothing. An ACL on our groups covers its group."""
+    return librdkafka_config(settings) | {"group.id": f"{settings.group}-reader", "enable.auto.commit": False}
 
 
 @dataclass
@@ -27,12 +35,10 @@ class Exchange:
 
 class Client:
     def __init__(self, settings: StreamSettings, *, wait_for_cleaned: bool = False) -> None:
-        ensure_topics(settings)
+        Cluster(settings).ensure_topics()
         self._settings, self._wait_for_cleaned = settings, wait_for_cleaned
-        config = client_config(settings)
-        # Java's partitioner, so that one post's revisions stay in order whoever sends them.
-        self._producer = Producer(config | {"message.max.bytes": 10**9, "partitioner": "murmur2_random"})
-        self._consumer = Consumer(config | {"group.id": uuid.uuid4().hex, "enable.auto.commit": False})
+        self._producer = Producer(librdkafka_config(settings) | PRODUCER)
+        self._consumer = Consumer(reader_config(settings))
         topics = [settings.topic_verdicts, *([settings.topic_cleaned] if wait_for_cleaned else [])]
         self._consumer.assign([end for topic in topics for end in self._ends(topic)])
 

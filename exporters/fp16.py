@@ -1,0 +1,53 @@
+"""Rewrites an fp32 graph for a GPU: fp16 inside, with fp32 inputs, outputs and normalisation."""
+
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes import common as passes
+from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
+from onnxscript.optimizer import optimize
+
+_OPSET = 18
+
+
+def write_fp16(source: Path, target: Path) -> None:
+    proto = onnx.load(source)
+    if proto.opset_import[0].version < _OPSET:  # PaddleOCR's are older than some of CUDA's fp16 kernels.
+        proto = onnx.version_converter.convert_version(proto, _OPSET)
+    model = ir.from_proto(proto)
+    optimize(model)
+    _cast_bytes_first(model.graph)
+    passes.NameFixPass()(model)
+    proto = convert_float_to_float16(
+        ir.to_proto(model),
+        keep_io_types=True,
+        op_block_list=[*DEFAULT_OP_BLOCK_LIST, "LayerNormalization"],
+        node_block_list=[node.name for start in model.graph for node in _normalisation_from(start)],
+    )
+    model = ir.from_proto(proto)
+    model.graph.sort()  # The converter puts its casts last.
+    optimize(model)
+    passes.ClearMetadataAndDocStringPass()(model)
+    ir.save(model, target)
+
+
+def _cast_bytes_first(graph: ir.Graph) -> None:
+    """TensorRT takes bytes as an input, but can do nothing with them other than cast them."""
+    for value in (value for value in graph.inputs if value.dtype == ir.DataType.UINT8):
+        cast = next(node for node in value.consumers() if node.op_type == "Cast")
+        for node, index in value.uses():
+            if node.op_type == "Shape":
+                node.replace_input_with(index, cast.outputs[0])
+    graph.sort()
+
+
+def _normalisation_from(node: ir.Node) -> list[ir.Node]:
+    """The nodes from a sum of squares, which overflows fp16, to the division by its root."""
+    chain = [node]
+    is_variance = node.op_type == "Pow" and [user.op_type for user in node.successors()] == ["ReduceMean"]
+    while is_variance or node.op_type == "ReduceL2":
+        if chain[-1].op_type == "Div" or not chain[-1].successors():
+            return chain
+        chain.append(chain[-1].successors()[0])
+    return []

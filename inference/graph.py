@@ -1,0 +1,66 @@
+"""One ONNX graph, on the provider that was asked for and on no other."""
+
+import contextlib
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import onnxruntime
+
+from inference.arrays import Array
+from inference.errors import SetupError
+
+Provider = tuple[str, Mapping[str, str]]
+CPU: Sequence[Provider] = [("CPUExecutionProvider", {})]
+# ONNX Runtime has no exception for it: the arena, CUDA, cuBLAS and cuDNN each say it their own way.
+_OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "is smaller than requested bytes", "bad_alloc")
+
+
+class Graph:
+    def __init__(self, path: Path, providers: Sequence[Provider] = CPU, threads: int = 0) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = threads
+        # A plan for each input shape would be kept for ever, and OCR meets thousands of shapes.
+        options.enable_mem_pattern = False
+        # Several graphs take turns on the same cores; a waiting one must not burn them.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        self._on_gpu = providers != CPU
+        # On a CPU the fused kernel is several times slower than the two that it replaces.
+        slower = set() if self._on_gpu else {"SkipLayerNormFusion"}
+        asked = [(name, dict(settings)) for name, settings in providers]
+        with contextlib.redirect_stdout(io.StringIO()) if self._on_gpu else contextlib.nullcontext():
+            self._session = onnxruntime.InferenceSession(path, options, asked, disabled_optimizers=slower)
+        self._session.disable_fallback()
+        # Without a GPU it prints a complaint where verdicts go, falls back to the CPU, and does not raise.
+        if not self.placement[asked[0][0]]:
+            raise SetupError(f"ONNX Runtime did not run {path.name} on {asked[0][0]}")
+
+    def __call__(self, outputs: list[str] | None = None, /, **inputs: Array) -> list[Array]:
+        try:
+            return self._run_bound(outputs, inputs) if self._on_gpu else list(self._session.run(outputs, inputs))
+        except Exception as error:
+            if any(sign in str(error).lower() for sign in _OUT_OF_MEMORY):
+                raise MemoryError("a graph ran out of memory") from error
+            raise
+
+    @property
+    def placement(self) -> Counter[str]:
+        """How many of the graph's nodes each provider took."""
+        parts = self._session.get_provider_graph_assignment_info()
+        return Counter(part.ep_name for part in parts for _ in part.get_nodes())
+
+    def metadata(self, key: str) -> str:
+        return str(self._session.get_modelmeta().custom_metadata_map[key])
+
+    def _run_bound(self, outputs: list[str] | None, inputs: Mapping[str, Array]) -> list[Array]:
+        """Only the outputs that were asked for leave the GPU."""
+        binding = self._session.io_binding()
+        for name, value in inputs.items():
+            binding.bind_cpu_input(name, value)
+        for name in outputs or [output.name for output in self._session.get_outputs()]:
+            binding.bind_output(name, "cuda")
+        self._session.run_with_iobinding(binding)
+        return list(binding.copy_outputs_to_cpu())

@@ -1,0 +1,105 @@
+"""The models together: a text or a picture in, scores out. A picture's OCR and its encoding overlap."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from inference.arrays import Array
+from inference.categories import Category
+from inference.clip import Clip, clip_pixels
+from inference.heads import Evidence, Head
+from inference.judgement import CLASSES, Part, Seen, derive_class
+from inference.ocr.reader import Caption, Reader
+from inference.ocr.shapes import OcrGraph
+from inference.pictures.decode import as_shown
+from inference.pictures.gate import Gate
+from inference.pictures.pdq import pdq
+from inference.runtime import Runtime
+from inference.text.normalise import normalise
+from inference.text.scorer import SCORES, TextScorer
+
+Frames = Iterable[tuple[Image.Image, tuple[int, int]]]
+"""Each with the size of the frame that it was reduced from."""
+Categories = Mapping[str, Category]
+
+
+@dataclass(frozen=True)
+class _View:
+    """All that is kept of a frame once it is read: small, whatever the picture's size."""
+
+    caption: Caption
+    pixels: Array
+    features: Future[Array]
+
+
+class Models:
+    """Its methods may be called from many threads, but not from the runtime's pool, which does their work."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        loading = runtime.pool.submit(TextScorer, runtime) if runtime.device == "cpu" else None
+        self.reader = Reader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, partial(self._spread, "ocr"))
+        self.clip = Clip(runtime)
+        self.heads = {spec.score_name: Head(runtime, self.clip, spec) for spec in runtime.bundle.manifest.heads}
+        self.text_scorer = loading.result() if loading else TextScorer(runtime)
+        # One more than there are cores, so that none idles between two pictures.
+        self._gate = Gate(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
+        self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
+        warming = self.clip.encoder.submit([self._blank_pixels])
+        self.text_scorer.score([normalise("kya haal hai").text()])  # Loads the dictionaries too.
+        self._blank_features = np.zeros_like(warming[0].result())
+
+    def texts(self, texts: Sequence[str]) -> list[Part]:
+        return self._parts(texts, [None] * len(texts), {})
+
+    def picture(self, frames: Frames, pixel_count: int, categories: Categories) -> Seen:
+        views: list[_View] = []
+        hashes: list[tuple[tuple[int, int], str]] = []
+
+        def prepare() -> Iterator[tuple[Image.Image, int, Array]]:
+            for frame, size in frames:
+                for shown in as_shown(frame):
+                    if not hashes:
+                        hashes.append((size, pdq(shown)))
+                    yield shown, size[0], clip_pixels(shown, self.clip.spec)
+
+        with self._gate.admitting(pixel_count):
+            prepared = prepare()
+            while step := next(self._spread("decode", lambda steps: next(steps, None), [prepared])):
+                shown, width, pixels = step
+                (features,) = self.clip.encoder.submit([pixels])
+                views.append(_View(self.reader.read(shown).enlarged(width / shown.width), pixels, features))
+        return Seen(tuple(self._parts([view.caption.text for view in views], views, categories)), *hashes[0])
+
+    def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)
+
+    def _parts(self, words: Sequence[str], views: Sequence[_View | None], categories: Categories) -> list[Part]:
+        texts, parts = [normalise(text) for text in words], []
+        for text, view, read in zip(texts, views, self.text_scorer.score([t.text() for t in texts]), strict=True):
+            picture = (view.pixels, view.features.result()) if view else (self._blank_pixels, self._blank_features)
+            evidence = Evidence(text, read.features, *picture)
+            with self._runtime.stopwatch("score"):
+                scores = read.by_name if text.tokens else dict.fromkeys(SCORES, 0.0)
+                scores |= {name: float(c.score(evidence.picture_features)) for name, c in categories.items()}
+                parts.append(self._part(view, evidence, scores))
+        return parts
+
+    def _part(self, view: _View | None, evidence: Evidence, scores: dict[str, float]) -> Part:
+        post_class = None
+        for name, head in self.heads.items():
+            if view or head.spec.judges_text:
+                (probabilities,) = head.probabilities([evidence])
+                scores[name] = float(probabilities[1:].sum())
+                if set(head.spec.classes) == set(CLASSES):
+                    post_class = CLASSES[CLASSES.index(head.spec.classes[probabilities.argmax()])]
+        if not all(map(math.isfinite, scores.values())):  # NaN passes every threshold, and would be allowed.
+            raise FloatingPointError("a model gave a score that is not a number")
+        scores = {name: round(value, 4) for name, value in scores.items()}
+        return Part(view.caption if view else Caption(), evidence, scores, post_class or derive_class(scores))

@@ -1,0 +1,1 @@
+"""Measures speed: the bare pipeline, the worker through Kafka, and the baseline."""

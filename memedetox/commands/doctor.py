@@ -1,0 +1,77 @@
+import statistics
+import timeit
+from collections.abc import Iterator
+
+import typer
+
+from inference import gpu
+from inference.clip import picture_profile
+from inference.errors import SetupError
+from inference.ocr.shapes import profile_of
+from inference.parity import Reference
+from inference.runtime import Runtime
+from inference.settings import InferenceSettings
+from inference.text import scorer
+from memedetox.startup import ensure_bundle, load_settings
+
+# Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
+_MOST_ERROR = {"fp32": 0.02, "fp16": 0.05, "int8": 0.15}
+Finding = tuple[bool, str]
+
+
+def doctor() -> None:
+    """Check the GPU, each graph of the bundle, and the broker if MEMEDETOX_BROKERS is set. Exits with 1 on a fault."""
+    settings, sound = load_settings(InferenceSettings), True
+    for check in (_devices(settings), _graphs(settings), _broker()):
+        try:
+            for is_sound, text in check:
+                typer.echo(f"{'ok  ' if is_sound else 'FAIL'}  {text}")
+                sound &= is_sound
+        except SetupError as error:
+            typer.echo(f"FAIL  {error}")
+            sound = False
+    raise typer.Exit(0 if sound else 1)
+
+
+def _devices(settings: InferenceSettings) -> Iterator[Finding]:
+    for device in ("cuda", "tensorrt"):
+        missing = gpu.missing_for(device)
+        found = f"not available. Missing: {'; '.join(missing)}" if missing else gpu.name()
+        yield not missing or settings.device != device, f"{device}: {found}"
+
+
+def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
+    runtime = Runtime(ensure_bundle(settings), settings)
+    bundle = runtime.bundle
+    yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
+    references = Reference.all_in(bundle)
+    if not references:
+        yield False, "the bundle has only fp32 graphs, and nothing to check them against: build it again"
+    profiles = {"clip-picture": picture_profile(bundle.manifest.clip), "text": scorer.PROFILE}
+    for name, reference in references.items():
+        profile = profile_of(reference.inputs["x"].shape[2:]) if name.startswith("ocr-") else profiles.get(name)
+        graph, precision = runtime.graph(name, threads=1, profile=profile), runtime.precision_of(name)
+        error = reference.error(graph)
+        seconds = statistics.median(timeit.repeat(lambda: graph(**reference.inputs), number=1, repeat=5))  # noqa: B023
+        nodes = ", ".join(
+            f"{count} on {ep.removesuffix('ExecutionProvider')}" for ep, count in graph.placement.most_common()
+        )
+        shape = "x".join(map(str, next(iter(reference.inputs.values())).shape))
+        text = f"{name:<17} {precision}  error {error:.4f}  {1000 * seconds:7.1f} ms for {shape:<13} nodes: {nodes}"
+        yield error <= _MOST_ERROR[precision], text
+
+
+def _broker() -> Iterator[Finding]:
+    from streams.kafka.topics import Cluster
+    from streams.settings import StreamSettings
+
+    settings = load_settings(StreamSettings)
+    if "brokers" not in settings.model_fields_set:
+        yield True, "broker: not checked, since MEMEDETOX_BROKERS is not set"
+        return
+    existing = Cluster(settings).existing
+    missing = [topic for topic in settings.topics if topic not in existing]
+    yield (
+        True,
+        f"broker: {settings.brokers} answers" + (f"; a worker must create {', '.join(missing)}" if missing else ""),
+    )

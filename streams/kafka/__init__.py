@@ -1,0 +1,1 @@
+"""Kafka and Faust: connections, topics, offsets and delivery."""

@@ -1,0 +1,169 @@
+"""The delivery rule, for every agent: a record is finished only when the broker has all that it produced.
+
+Records are handled side by side and finish in any order, but those with one key are published in their order.
+"""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import structlog
+
+from inference.errors import DependencyDown, SetupError
+from streams.health import Progress
+from streams.kafka.crashes import Watch
+from streams.kafka.faust_app import Consumer
+from streams.kafka.publish import publish
+from streams.kafka.turns import Turns
+from streams.logs import die
+from streams.messages import Source
+from streams.records import Incoming, NewerFormat, Outgoing
+from streams.settings import StreamSettings
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15
+
+log = structlog.get_logger()
+
+
+class Agent(Protocol):
+    def answer(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
+        """Called from many threads. Raises `DependencyDown` to be asked again later, but never on the last try."""
+
+    def give_up(self, record: Incoming) -> Sequence[Outgoing]:
+        """The answer to a record that kills the process. Must not look at its content."""
+
+
+class _HandedOver(Exception):  # noqa: N818
+    """The record stays unfinished, for the partition's next owner."""
+
+
+@dataclass
+class Delivery:
+    app: Any
+    agent: Agent
+    at_once: int
+    settings: StreamSettings
+    progress: Progress
+    turns: Turns
+    compacted: Collection[str] = ()
+    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    _latest: dict[bytes, asyncio.Task[bool]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._threads = ThreadPoolExecutor(self.at_once, "post")
+        self._slots = asyncio.Semaphore(self.at_once)
+        self._consumer: Consumer = self.app.consumer
+        self._consumer.is_busy = lambda: bool(self._tasks)
+
+    async def run(self, stream: Any) -> None:
+        """Faust's own acknowledgements count for nothing here: see `Ledger`."""
+        watching = asyncio.create_task(self._refetch_dropped())
+        try:
+            async for event in stream.events():
+                record = _incoming(event.message)
+                if watch := await self._consumer.take_over(record.source.partition):
+                    self._start(record, watch)
+        except Exception as error:  # Faust would start the agent again, without this record.
+            die(error)
+        finally:
+            watching.cancel()
+
+    def _start(self, record: Incoming, watch: Watch) -> None:
+        task: asyncio.Task[Any] = asyncio.create_task(self._deliver(record, watch, self._latest.get(record.key or b"")))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        if key := record.key:
+            self._latest[key] = task
+            task.add_done_callback(lambda _: self._latest.get(key) is task and self._latest.pop(key))
+
+    async def _deliver(self, record: Incoming, watch: Watch, earlier: asyncio.Task[bool] | None) -> bool:
+        try:
+            # A deletion must not overtake the cleaning whose files it is to delete.
+            if earlier and record.value is None and not await earlier:
+                return False
+            outgoing = await self._answer_patiently(record, watch)
+            if earlier and not await earlier:
+                return False
+            await publish(self.app.producer, outgoing, record, self.compacted)
+        except _HandedOver:
+            return False
+        except Exception as error:
+            die(error)
+        partition, ledger = record.source.partition, self._consumer.ledger
+        ledger.finish(partition, record.source.offset)
+        watch.finish(caught_up=not ledger.open_in(partition))
+        self.progress.advance()
+        return True
+
+    async def _answer_patiently(self, record: Incoming, watch: Watch) -> Sequence[Outgoing]:
+        """A record that waits holds no slot, so the rest go on until the ledger is full of such records."""
+        deadline, pause = None, _FIRST_PAUSE
+        while True:
+            try:
+                return await self._answer(record, watch, last_try=deadline is not None and time.monotonic() >= deadline)
+            except DependencyDown as error:
+                if deadline is None:
+                    log.warning("dependency_down", cause=str(error), **record.source.model_dump())
+                    deadline = time.monotonic() + self.settings.retry_for
+                await self._wait("dependency", min(pause * random.uniform(0.7, 1), deadline - time.monotonic()))
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            except NewerFormat:
+                log.error("paused_by_newer_format", **record.source.model_dump())
+                await self._wait("newer_format", float("inf"))
+
+    async def _wait(self, reason: str, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        with self.progress.waiting_for(reason):
+            while (left := until - time.monotonic()) > 0:
+                if self._consumer.is_draining:
+                    raise _HandedOver
+                await asyncio.sleep(min(left, 0.25))
+
+    async def _answer(self, record: Incoming, watch: Watch, *, last_try: bool) -> Sequence[Outgoing]:
+        async with self._slots, self.turns.take(alone=(alone := watch.careful)):
+            if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
+                raise _HandedOver
+            if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
+                return self.agent.give_up(record)
+            async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
+                with self.progress.working():
+                    answering = self._threads.submit(self.agent.answer, record, last_try=last_try)
+                    return await asyncio.wrap_future(answering)
+
+    @contextlib.asynccontextmanager
+    async def _on_trial(self, record: Incoming, watch: Watch) -> Any:
+        offset = record.source.offset
+        watch.suspect(offset)
+        while not await self._consumer.commit():  # noqa: ASYNC110
+            await asyncio.sleep(0.5)
+        try:
+            yield
+        except (DependencyDown, NewerFormat, SetupError):  # None of them is the post's doing.
+            watch.acquit(offset)
+            await self._consumer.commit()
+            raise
+        watch.acquit(offset)
+        await self._consumer.commit()
+
+    async def _refetch_dropped(self) -> None:
+        """Open records that nobody is handling were dropped by Faust, which does so around a rebalance."""
+        stranded = 0
+        while True:
+            await asyncio.sleep(1)
+            consumer = self._consumer
+            is_stranded = consumer.ledger.open and not self._tasks and consumer.flow_active
+            stranded = stranded + 1 if is_stranded else 0
+            if stranded == 3:
+                log.info("refetching", records=consumer.ledger.open)
+                await consumer.perform_seek()
+                stranded = 0
+
+
+def _incoming(message: Any) -> Incoming:
+    source = Source(topic=message.topic, partition=message.partition, offset=message.offset)
+    return Incoming(message.key, message.value, message.headers or (), source, message.timestamp or time.time())

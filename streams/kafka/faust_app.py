@@ -1,0 +1,216 @@
+"""Faust's app and consumer, with the ledger in charge of offsets. This file alone leans on Faust's internals."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import aiokafka
+import faust
+import structlog
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError
+from aiokafka.structs import OffsetAndMetadata, TopicPartition
+from faust.transport.drivers import aiokafka as driver
+
+from streams.kafka.crashes import Note, Watch
+from streams.kafka.ledger import Ledger
+from streams.kafka.security import faust_credentials
+from streams.settings import StreamSettings
+
+# Above any broker's usual limit, so that it is the broker that judges a record's size, after compression.
+_LARGEST_RECORD = 512 * 2**20
+_REBALANCE_SECONDS = 90
+_RECORDS_A_POLL = 64
+
+log = structlog.get_logger("streams.kafka")
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    consumer: Any
+    app: Any
+
+    def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
+        settings: StreamSettings = self.app.settings
+        return aiokafka.AIOKafkaConsumer(
+            bootstrap_servers=settings.broker_list,
+            client_id="memedetox",
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            max_poll_records=_RECORDS_A_POLL,
+            # A worker that stops fetching is waiting for a dependency. Whether it is stuck is for `/healthz` to say.
+            max_poll_interval_ms=2**31 - 1,
+            session_timeout_ms=round(1000 * settings.session_timeout),
+            heartbeat_interval_ms=round(1000 * settings.session_timeout / 6),
+            rebalance_timeout_ms=1000 * _REBALANCE_SECONDS,
+            request_timeout_ms=1000 * (_REBALANCE_SECONDS + 10),
+            **driver.credentials_to_aiokafka_auth(self.app.conf.broker_credentials),
+        )
+
+    async def _fetch_records(self, consumer: Any, *arguments: Any, **options: Any) -> Any:
+        records = await super()._fetch_records(consumer, *arguments, **options)
+        # No await from here on: the positions must be those of this fetch.
+        if not consumer._subscription.reassignment_in_progress:
+            for partition in consumer.assignment():
+                state = consumer._subscription.subscription.assignment.state_value(partition)
+                if state.has_valid_position:
+                    sizes = {r.offset: max(0, r.serialized_value_size) for r in records.get(partition, ())}
+                    self.consumer.ledger.fetched(partition.partition, sizes, state.position)
+        return records
+
+    async def rewind(self) -> dict[TopicPartition, int]:
+        client, starts = self._ensure_consumer(), self.consumer.ledger.rewind()
+        places = {each: starts[each.partition] for each in client.assignment() if each.partition in starts}
+        for partition, offset in places.items():
+            client.seek(partition, offset)
+        return places
+
+    async def store(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> bool:
+        try:
+            await self._ensure_consumer().commit(offsets)
+        except KafkaError as error:  # A rebalance, or a broker restarting. The next commit makes up for it.
+            log.info("commit_failed", cause=type(error).__name__)
+            return False
+        return True
+
+    async def stored_note(self, partition: TopicPartition) -> Note:
+        stored = await self._ensure_consumer()._coordinator.fetch_committed_offsets([partition])
+        return Note.read(stored[partition].metadata if partition in stored else "")
+
+    def verify_event_path(self, now: float, tp: Any) -> None:
+        """Faust's warnings of a stuck stream rest on its own commits."""
+
+
+class Consumer(driver.Consumer):
+    app: Any
+    _thread: _Thread
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self.ledger = Ledger()
+        self.watches: dict[int, Watch] = {}
+        self.committed: dict[int, OffsetAndMetadata] = {}
+        self.is_busy: Callable[[], bool] = lambda: False
+        self.is_draining = False
+        self._committing = asyncio.Lock()
+        super().__init__(*arguments, **options)
+
+    async def take_over(self, partition: int) -> Watch | None:
+        """The partition's watch, once Kafka holds our note. `None` if the partition is no longer ours."""
+        while partition not in self.watches or partition not in self.committed:
+            if self.is_draining or partition not in self.ledger.committable():
+                return None
+            if partition not in self.watches:
+                found = await self._thread.call_thread(self._thread.stored_note, self._place(partition))
+                self.watches[partition] = Watch.take_over(found)
+            if not await self.commit():
+                await asyncio.sleep(0.5)
+        return self.watches[partition]
+
+    async def commit(self, *_: Any, **__: Any) -> bool:
+        async with self._committing:
+            due = {
+                partition: OffsetAndMetadata(offset, self._note(partition))
+                for partition, offset in self.ledger.committable().items()
+                # Until it is taken over, the note on a partition with records to handle is the last owner's.
+                if partition in self.watches or not self.ledger.open_in(partition)
+            }
+            changed = {self._place(each): entry for each, entry in due.items() if self.committed.get(each) != entry}
+            if changed and not await self._thread.call_thread(self._thread.store, changed):
+                return False
+            self.committed = due
+            return True
+
+    def lag(self) -> dict[int, int]:
+        """From the committed offset to the end of what can be read, for each partition that we hold."""
+        client = self._thread._consumer
+        ends = {each.partition: client.last_stable_offset(each) for each in client.assignment()} if client else {}
+        return {each: max(0, (ends.get(each) or 0) - entry.offset) for each, entry in self.committed.items()}
+
+    async def wait_empty(self) -> None:
+        """Before a rebalance or a stop: finish what is in hand, for as long as the group will wait."""
+        self.is_draining, deadline = True, time.monotonic() + self.app.settings.drain_timeout
+        while self.is_busy() and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        if not self.is_busy():
+            for watch in self.watches.values():
+                watch.note.held -= watch.note.held > 0
+        await self.commit()
+        async with self._committing:
+            self._forget()
+
+    async def on_partitions_revoked(self, revoked: Any) -> None:
+        await super().on_partitions_revoked(revoked)
+        self._forget()
+        self.is_draining = False
+
+    async def perform_seek(self) -> None:
+        """Fetch again whatever Faust dropped. Its own seek does nothing on a partition with no commit yet."""
+        await self._thread.call_thread(self._thread.rewind)
+        self._read_offset.clear()
+
+    def ack(self, message: Any) -> bool:
+        self._unacked_messages.discard(message)
+        return True
+
+    async def _add_gap(self, *_: Any, **__: Any) -> None:
+        """The ledger needs no list of gaps."""
+
+    async def _getmany(self, active_partitions: Any, timeout: float) -> Any:  # noqa: ASYNC109
+        if self.ledger.is_full:  # Faust's own queue counts messages, whatever their size.
+            await asyncio.sleep(0.02)
+            return {}
+        return await super()._getmany(active_partitions, timeout)
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _forget(self) -> None:
+        self.ledger.clear()
+        self.watches, self.committed = {}, {}
+
+    def _note(self, partition: int) -> str:
+        return (self.watches[partition].note if partition in self.watches else Note()).model_dump_json()
+
+    def _place(self, partition: int) -> TopicPartition:
+        return TopicPartition(self.app.source, partition)
+
+
+class _Transport(driver.Transport):
+    Consumer = Consumer
+
+
+class App(faust.App):
+    """One agent's app, and so one consumer group, reading the topic `source`."""
+
+    def __init__(self, agent: str, source: str, settings: StreamSettings) -> None:
+        self.source, self.settings = source, settings
+        super().__init__(
+            f"{settings.group}-{agent}",
+            broker=[f"kafka://{broker}" for broker in settings.broker_list],
+            broker_credentials=faust_credentials(settings),
+            loop=asyncio.get_running_loop(),
+            store="memory://",
+            # It stores nothing, but wants folders that exist.
+            datadir=".",
+            tabledir=".",
+            web_enabled=False,
+            key_serializer="raw",
+            value_serializer="raw",
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            producer_acks=-1,
+            # Base64 shrinks by a quarter, which leaves room for our headers on a post at the broker's limit.
+            producer_compression_type="gzip",
+            producer_max_request_size=_LARGEST_RECORD,
+            producer_request_timeout=120,
+            broker_commit_interval=1,
+            broker_session_timeout=_REBALANCE_SECONDS,
+            broker_request_timeout=_REBALANCE_SECONDS + 10,
+            stream_recovery_delay=0,
+        )
+
+    def _new_transport(self) -> Any:
+        return _Transport(self.conf.broker_consumer, self)

@@ -1,0 +1,66 @@
+"""Which records were fetched and are not finished. Commits come from here, and never pass such a record.
+
+Faust infers commits from runs of consecutive offsets, which transactions and compaction break, and it acknowledges
+records that it drops in a rebalance. The ledger is written as records leave the Kafka client, before Faust has them.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+
+Sizes = Mapping[int, int]
+"""Bytes, by offset."""
+_MOST_RECORDS = 1024
+_MOST_BYTES = 48 * 2**20
+
+
+class Ledger:
+    """For one topic. The client's thread writes to it too."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, dict[int, int]] = defaultdict(dict)
+        self._positions: dict[int, int] = {}
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def fetched(self, partition: int, sizes: Sizes, position: int) -> None:
+        """`position` is where the client reads next: past these records, and past any gap or marker after them."""
+        with self._lock:
+            self._bytes += sum(size for offset, size in sizes.items() if offset not in self._open[partition])
+            self._open[partition].update(sizes)
+            self._positions[partition] = position
+
+    def finish(self, partition: int, offset: int) -> None:
+        with self._lock:
+            self._bytes -= self._open[partition].pop(offset, 0)
+
+    def rewind(self) -> dict[int, int]:
+        """Forgets what is open, for a client that will fetch it again, and says where from."""
+        with self._lock:
+            starts = {partition: min(offsets) for partition, offsets in self._open.items() if offsets}
+            self._positions |= starts
+            self._open.clear()
+            self._bytes = 0
+            return starts
+
+    def clear(self) -> None:
+        with self._lock:
+            self._positions.clear()
+            self._open.clear()
+            self._bytes = 0
+
+    def committable(self) -> dict[int, int]:
+        with self._lock:
+            return {each: min(self._open[each], default=position) for each, position in self._positions.items()}
+
+    def open_in(self, partition: int) -> int:
+        return len(self._open.get(partition, ()))
+
+    @property
+    def open(self) -> int:
+        with self._lock:
+            return sum(map(len, self._open.values()))
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes >= _MOST_BYTES or self.open >= _MOST_RECORDS

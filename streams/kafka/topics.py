@@ -1,0 +1,109 @@
+"""Checks the broker and the topics at start-up, and creates the topics that it lacks."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
+
+from inference.errors import SetupError
+from streams.kafka.security import librdkafka_config, tls_context
+from streams.settings import StreamSettings
+
+_TIMEOUT = 8
+_LIMIT = "max.message.bytes"
+_KAFKAS_LIMIT = 1_048_588
+# For our headers, and for a post that its producer compressed better than we do.
+_MARGIN = 1.25
+_SMALLEST_VERDICTS = 64 * 1024
+_REFUSALS = {
+    KafkaError._AUTHENTICATION: "refused the login: check MEMEDETOX_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM",
+    KafkaError._SSL: "failed the TLS handshake: check MEMEDETOX_KAFKA_CA_FILE, _CERT_FILE and _KEY_FILE",
+}
+
+
+@dataclass
+class Topics:
+    compacted: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Cluster:
+    """Raises `SetupError` within seconds if the broker does not answer or refuses us."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        tls_context(settings)  # Its message on a wrong file is clearer than librdkafka's.
+        self._settings = settings
+        self._errors: list[KafkaError] = []
+        config: dict[str, Any] = librdkafka_config(settings) | {"error_cb": self._errors.append}
+        self.admin = AdminClient(config, logger=logging.getLogger("librdkafka"))
+        self.existing = self._list_topics()
+
+    def ensure_topics(self) -> Topics:
+        settings = self._settings
+        self._create([settings.topic_posts], {})
+        configs = self._configs([settings.topic_posts])
+        posts_limit = int(configs.get(settings.topic_posts, {}).get(_LIMIT, _KAFKAS_LIMIT))
+        # Twice: a cleaned picture is saved at high quality, and may well outgrow its original.
+        self._create(settings.topics[1:], {_LIMIT: str(min(2 * posts_limit, 2**31 - 1))})
+        configs = self._configs(settings.topics)
+        topics = Topics({name for name, config in configs.items() if "compact" in config.get("cleanup.policy", "")})
+        if unknown := [name for name in settings.topics if name not in configs]:
+            topics.warnings.append(f"Cannot read the size limits of {', '.join(unknown)}: allow DescribeConfigs")
+        if settings.topic_posts in configs:
+            limits = {name: int(config[_LIMIT]) for name, config in configs.items()}
+            topics.warnings += self._check_margins(limits, posts_limit)
+        return topics
+
+    def _check_margins(self, limits: dict[str, int], posts_limit: int) -> list[str]:
+        settings, warnings = self._settings, []
+        carriers = [settings.topic_flagged, settings.topic_dead_letters]
+        carriers += [] if settings.media_store else [settings.topic_cleaned]
+        for name in (name for name in settings.topics[1:] if name in limits):
+            least = posts_limit if name in carriers else min(posts_limit, _SMALLEST_VERDICTS)
+            enough = round(_MARGIN * least)
+            advice = f"The topic {name} takes {limits[name]:,} bytes and {settings.topic_posts} takes {posts_limit:,}: "
+            advice += f"set its {_LIMIT} to {enough} or more"
+            if limits[name] < least:
+                raise SetupError(advice)
+            if limits[name] < enough and name in carriers:
+                warnings.append(advice)
+        return warnings
+
+    def _list_topics(self) -> set[str]:
+        deadline, brokers = time.monotonic() + _TIMEOUT, self._settings.brokers
+        while time.monotonic() < deadline:
+            try:
+                return set(self.admin.list_topics(timeout=2).topics)
+            except KafkaException:
+                self.admin.poll(0)
+            if refusal := next((error for error in self._errors if error.code() in _REFUSALS), None):
+                raise SetupError(f"The broker at {brokers} {_REFUSALS[refusal.code()]}. {refusal.str()}")
+        # Under TLS 1.3, a broker that wants a client's certificate merely hangs up.
+        suspects = "MEMEDETOX_KAFKA_SECURITY" + (" and _CERT_FILE" if self._settings.uses_tls else "")
+        raise SetupError(f"No Kafka broker answers at {brokers}: check MEMEDETOX_BROKERS, {suspects}")
+
+    def _create(self, names: Sequence[str], config: dict[str, str]) -> None:
+        missing = [NewTopic(n, self._settings.partitions, config=config) for n in names if n not in self.existing]
+        for name, created in self.admin.create_topics(missing, request_timeout=_TIMEOUT).items() if missing else ():
+            try:
+                created.result()
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    cause = error.args[0].str()
+                    raise SetupError(
+                        f"The topic {name} is missing or hidden from us, and cannot be created: {cause}"
+                    ) from None
+
+    def _configs(self, names: Sequence[str]) -> dict[str, dict[str, str]]:
+        """Of those topics that the broker will describe."""
+        asked = self.admin.describe_configs([ConfigResource("topic", name) for name in names], request_timeout=2)
+        return {
+            resource.name: {name: entry.value for name, entry in answer.result().items()}
+            for resource, answer in asked.items()
+            if not answer.exception()
+        }

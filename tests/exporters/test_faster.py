@@ -1,0 +1,75 @@
+"""The int8 and fp16 graphs, and what a GPU is asked for. None of it needs a GPU."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx_ir as ir
+import onnxruntime
+import pytest
+
+from exporters.faster import compare
+from exporters.graphs import ParityError
+from exporters.int8_weights import InputPlan
+from inference import gpu
+from inference.judge import Judge
+from inference.judgement import Content
+from inference.ocr.shapes import profile_of
+from inference.pictures.meme import as_jpeg, with_bar
+from inference.settings import InferenceSettings
+from memedetox.samples import mountains, pistol
+from tests.support import HARMLESS, HATEFUL, RUDE, rude_meme
+
+TENSORRT = set(Path(__file__).with_name("tensorrt-operators.txt").read_text().partition("\n")[2].split())
+
+
+@pytest.mark.parametrize("name", ["clip-picture", "text", "ocr-detect", "ocr-recognise"])
+def test_an_fp16_graph_is_all_tensorrts_and_normalises_in_fp32(bundle, name):
+    model = ir.load(bundle.file(f"{name}.fp16.onnx"))
+    assert {(node.domain, node.op_type) for node in model.graph} <= {("", operator) for operator in TENSORRT}
+    assert 9 <= model.opset_imports[""] <= 24
+    for node in model.graph:
+        kinds = {value.dtype for value in node.inputs if value is not None}
+        if node.op_type in {"MatMul", "Conv"}:
+            assert kinds == {ir.DataType.FLOAT16}
+        if node.op_type in {"LayerNormalization", "ReduceL2", "Sqrt"}:
+            assert node.inputs[0].dtype == ir.DataType.FLOAT
+        assert ir.DataType.UINT8 not in kinds or node.op_type == "Cast"
+
+
+def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, judge):
+    pictures = [
+        rude_meme(),
+        as_jpeg(pistol()),
+        as_jpeg(with_bar(mountains(), "Five hours uphill and the cafe is shut")),
+    ]
+    posts = [*map(Content, (HARMLESS, RUDE, HATEFUL)), *(Content(pictures=(picture,)) for picture in pictures)]
+    fp32, fp16 = (Judge(bundle, InferenceSettings(precision=each)).judge(posts) for each in ("fp32", "fp16"))
+    for faster, tolerance in ((fp16, 0.01), (judge.judge(posts), 0.04)):
+        for actual, expected in zip(faster, fp32, strict=True):
+            assert actual.scores == pytest.approx(expected.scores, abs=tolerance)
+            assert actual.decision == expected.decision
+            assert [each.text for each in actual.pictures] == [each.text for each in expected.pictures]
+
+
+@pytest.mark.parametrize("drifted", [[0.53] * 10, [0.5] * 9 + [0.62], [0.5] * 9 + [float("nan")]])
+def test_scores_that_drift_are_refused(drifted):
+    with pytest.raises(ParityError, match="In int8, harm differs"):
+        compare([{"harm": score} for score in drifted], [{"harm": 0.5}] * 10, "int8")
+
+
+def test_int8_weights_cannot_saturate_a_processor_without_vnni():
+    generator = np.random.default_rng(0)
+    weight = generator.standard_t(3, (256, 64)).astype(np.float32)
+    matrix, _ = InputPlan.fit(generator.normal(size=(99, 256)).astype(np.float32), weight).rounded(weight)
+    assert 100 * 255 < 255 * np.abs(matrix[0::2].astype(int) + matrix[1::2]).max() < 2**15
+
+
+def test_every_provider_option_is_one_that_this_onnx_runtime_knows():
+    folder = Path(onnxruntime.__file__).parent / "capi"
+    if not (folder / "libonnxruntime_providers_cuda.so").exists():
+        pytest.skip("needs onnxruntime-gpu")
+    _, tensorrt = gpu.tensorrt(Path("engines/a"), profile_of((48, 320)))
+    assert tensorrt["trt_profile_max_shapes"] == "x:1x3x48x320"
+    for provider, words in {"cuda": [*gpu.CUDA[1], *gpu.CUDA[1].values()], "tensorrt": list(tensorrt)}.items():
+        library = (folder / f"libonnxruntime_providers_{provider}.so").read_bytes()
+        assert [word for word in words if word.encode() + b"\0" not in library] == []

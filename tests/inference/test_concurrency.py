@@ -1,0 +1,82 @@
+"""Batches, the gate on decoded pixels, and the repost cache."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from inference import limits
+from inference.batching import Batcher
+from inference.judgement import Content, Seen
+from inference.pictures.gate import Gate
+from inference.pictures.meme import as_jpeg, captioned
+from inference.reposts import Reposts
+from inference.timing import Stopwatch
+from memedetox.samples import cat
+from tests.support import HARMLESS, rude_meme
+
+
+def batcher(run, most, **options):
+    return Batcher(SimpleNamespace(pool=ThreadPoolExecutor(1), stopwatch=Stopwatch()), "stage", run, most, **options)
+
+
+def test_only_items_of_one_kind_go_together_and_results_keep_their_order():
+    batches = []
+    results = batcher(lambda items: batches.append(items) or [-n for n in items], 3, kind=lambda n: n % 2).map(range(8))
+    assert results == [-n for n in range(8)] and batches == [[0, 2, 4], [1, 3, 5], [6], [7]]
+
+
+def test_running_out_of_memory_halves_the_batch_for_good():
+    sizes = []
+
+    def run(items):
+        sizes.append(len(items))
+        if len(items) > 2 or "huge" in items:
+            raise MemoryError
+        return items
+
+    halving = batcher(run, 8)
+    assert halving.map(range(12)) == list(range(12)) and sizes == [8, 4, 2, 2, 4, 2, 2, 2, 2]
+    with pytest.raises(MemoryError):
+        halving.map(["huge"])
+
+
+def test_a_large_picture_waits_for_room():
+    gate, admitted = Gate(pictures=4), threading.Event()
+
+    def enter():
+        with gate.admitting(limits.PICTURE_PIXELS):
+            admitted.set()
+
+    with gate.admitting(1), gate.admitting(1):
+        threading.Thread(target=enter).start()
+        assert not admitted.wait(0.2)
+    assert admitted.wait(10)
+
+
+def test_copies_in_one_batch_are_judged_once_and_another_caption_is_no_copy(judge):
+    hits, rude, polite = [], rude_meme(), as_jpeg(captioned(cat(), "Which genius deployed", "on a Friday afternoon"))
+    reposts, posts = Reposts(1, hits.append), [Content(pictures=(each,)) for each in (rude, rude, rude, polite)]
+    with ThreadPoolExecutor(4) as threads:
+        judged = list(threads.map(lambda post: judge.judge_post(post, reposts), posts))
+    assert sorted(hits) == [False, False, True, True]
+    assert [each.decision.action for each in judged] == ["detox", "detox", "detox", "allow"]
+    assert judged[0].scores == judged[2].scores == judge.judge_post(posts[0]).scores
+
+
+def test_a_failure_is_not_remembered(judge):
+    hits = []
+    reposts = Reposts(1, hits.append)
+    assert {judge.judge_post(Content(pictures=(rude_meme()[:3000],)), reposts).code for _ in range(2)} == {
+        "corrupt_image"
+    }
+    assert hits == [False, False]
+
+
+def test_the_cache_forgets_the_oldest_when_full(judge):
+    hits = []
+    reposts, seen = Reposts(1, hits.append), Seen(tuple(judge.models.texts([HARMLESS])))
+    for number in [*range(2000), 1999, 0]:
+        reposts.recall("text", str(number).encode(), lambda: seen)
+    assert hits[-2:] == [True, False]

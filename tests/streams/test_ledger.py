@@ -1,0 +1,40 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.kafka.crashes import Note, Watch
+from streams.kafka.ledger import Ledger
+
+
+@given(st.sets(st.integers(0, 60), min_size=1).flatmap(lambda offsets: st.permutations(list(offsets))))
+def test_a_commit_stops_at_the_first_unfinished_record_and_ends_past_every_gap(finishing_order):
+    ledger = Ledger()
+    ledger.fetched(0, dict.fromkeys(sorted(finishing_order), 10), position=63)
+    for done, offset in enumerate(finishing_order):
+        assert ledger.committable() == {0: min(finishing_order[done:])}
+        ledger.finish(0, offset)
+    assert ledger.committable() == {0: 63}
+
+
+def test_what_is_fetched_again_is_not_committed_meanwhile():
+    ledger = Ledger()
+    ledger.fetched(0, {4: 1, 7: 1}, position=8)
+    assert ledger.rewind() == {0: 4}
+    ledger.finish(0, 7)
+    assert ledger.committable() == {0: 4}
+
+
+def test_it_fills_by_bytes():
+    ledger = Ledger()
+    ledger.fetched(0, dict.fromkeys(range(5), 10 * 2**20), position=5)
+    assert ledger.is_full
+    ledger.finish(0, 3)
+    assert not ledger.is_full
+
+
+def test_crashes_with_progress_between_them_accuse_no_post():
+    note = Note.read("")
+    for _ in range(5):
+        watch = Watch.take_over(Note.read(note.model_dump_json()))
+        assert not watch.careful
+        watch.finish(caught_up=True)
+        note = watch.note
