@@ -1,0 +1,70 @@
+"""Accounts for every input, from the topics alone. It reads with librdkafka; the worker delivers with aiokafka."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+
+@dataclass
+class Account:
+    problems: dict[str, list[str]]
+    actions: Counter
+    cleanings: Counter
+    duplicate_verdicts: int
+    duplicate_cleanings: int
+
+    @property
+    def wrong(self):
+        return {problem: ids for problem, ids in self.problems.items() if ids}
+
+
+def _place(source):
+    return source["partition"], source["offset"]
+
+
+def unanswered(deployment):
+    """The keys of the posts that have no verdict."""
+    return {record.key() for record in deployment.records("posts") if record.value()} - deployment.keys("verdicts")
+
+
+def check(deployment, planned):
+    posts = {each.id: each for each in planned if each.value is not None}
+    deleted = {each.id for each in planned if each.value is None}
+    inputs = {(r.partition(), r.offset()): r.key().decode() for r in deployment.records("posts") if r.value()}
+    verdicts, cleaned = deployment.messages("verdicts"), deployment.messages("cleaned")
+    letters = {
+        _place(json.loads(dict(r.headers())["memedetox-source"]))
+        for r in deployment.records("dead_letters")
+        if r.value()
+    }
+    answered, decisions = {_place(v["source"]) for v in verdicts}, {c["decision_id"] for c in cleaned}
+
+    def is_judged(verdict):
+        pictures = posts[verdict["id"]].pictures
+        return {"hate", "abuse", *(["harm"] * pictures)} <= verdict["scores"].keys() and len(
+            verdict["media"]
+        ) == pictures
+
+    def tombstones(topic):
+        return {record.key().decode() for record in deployment.records(topic) if record.value() is None}
+
+    problems = {
+        "never reached Kafka": sorted(posts.keys() - inputs.values()),
+        "no verdict": sorted(
+            {*(inputs[place] for place in inputs.keys() - answered), *map(bytes.decode, unanswered(deployment))}
+        ),
+        "wrong action": [v["id"] for v in verdicts if v["action"] not in posts[v["id"]].actions],
+        "allowed unjudged": [v["id"] for v in verdicts if v["action"] == "allow" and not is_judged(v)],
+        "no cleaned record": [
+            v["id"] for v in verdicts if v["action"] == "detox" and v["decision_id"] not in decisions
+        ],
+        "no dead letter": [v["id"] for v in verdicts if v["action"] == "error" and _place(v["source"]) not in letters],
+        "deletion not passed on": sorted(deleted - (tombstones("verdicts") & tombstones("cleaned"))),
+    }
+    return Account(
+        problems,
+        Counter({_place(v["source"]): v["action"] for v in verdicts}.values()),
+        Counter({c["decision_id"]: c["reason"] or c["status"] for c in cleaned}.values()),
+        len(verdicts) - len(answered),
+        len(cleaned) - len(decisions),
+    )

@@ -1,0 +1,94 @@
+"""The faults. Each does its harm, holds it for a while, and repairs it."""
+
+import json
+import random
+import re
+import signal
+import time
+from dataclasses import dataclass, field
+
+from memedetox.startup import SELF
+from tests.support import get, wait_until
+
+KINDS = ["kill_9", "sigterm", "freeze", "join_and_leave", "broker_restart", "store_outage", "language_model_outage"]
+
+
+class LanguageModel:
+    """Drops the bracketed words, unless it is told to be down."""
+
+    is_up = True
+
+    def __call__(self, request):
+        asked = json.loads(request.rfile.read(int(request.headers["Content-Length"])))["messages"][-1]["content"]
+        message = {"role": "assistant", "content": re.sub(r" ?\[.*?\]", "", asked)}
+        body = json.dumps({"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}).encode()
+        request.answer(200 if self.is_up else 503, body if self.is_up else b"{}", Content_Type="application/json")
+
+
+@dataclass
+class Faults:
+    deployment: object
+    kafka: object
+    store: object
+    language_model: LanguageModel
+    settings: dict
+    generator: random.Random
+    workers: list = field(default_factory=list)
+    unplanned_exits: int = 0
+
+    def start_worker(self):
+        process = self.deployment.spawn([*SELF, "worker"], **self.settings)
+        process.port = self.deployment.port
+        self.workers.append(process)
+
+    def supervise(self):
+        """As Kubernetes would."""
+        for process in [process for process in self.workers if process.poll() is not None]:
+            self.unplanned_exits += 1
+            self.workers.remove(process)
+            self.start_worker()
+
+    def wait_until_ready(self):
+        wait_until(lambda: self.supervise() or all(get(w.port, "/readyz")[0] == 200 for w in self.workers), "workers")
+
+    def kill_9(self):
+        self._stop(signal.SIGKILL)
+        self.start_worker()
+
+    def sigterm(self):
+        self._stop(signal.SIGTERM)
+        self.start_worker()
+
+    def freeze(self):
+        """For longer than the session, so that it wakes with partitions that are no longer its own."""
+        process = self.generator.choice(self.workers)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(self.generator.uniform(7, 10))
+        process.send_signal(signal.SIGCONT)
+
+    def join_and_leave(self):
+        self.start_worker()
+        self.wait_until_ready()
+        self._stop(signal.SIGTERM)
+
+    def broker_restart(self):
+        self._restart(self.generator.choice(self.kafka.nodes))
+
+    def store_outage(self):
+        self._restart(self.store)
+
+    def language_model_outage(self):
+        self.language_model.is_up = False
+        time.sleep(self.generator.uniform(4, 8))
+        self.language_model.is_up = True
+
+    def _stop(self, number):
+        process = self.workers.pop(self.generator.randrange(len(self.workers)))
+        process.send_signal(number)
+        process.wait(90)
+
+    def _restart(self, server):
+        server.kill()
+        time.sleep(self.generator.uniform(1, 3))
+        server.start()
+        server.wait()

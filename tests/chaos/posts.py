@@ -1,0 +1,57 @@
+"""The posts of a chaos run, each with what may become of it."""
+
+import random
+from dataclasses import dataclass
+
+from inference.pictures.meme import as_jpeg, captioned
+from memedetox.samples import cat, mountains
+from tests.support import HATEFUL, RUDE, post, rude_meme
+
+JUDGED = frozenset({"allow", "review", "detox", "block"})
+STOPPED = JUDGED - {"allow"}
+_HARMLESS = ["Good morning from platform {}.", "Bus {} was on time today.", "We baked {} rolls.", "See you at gate {}!"]
+
+
+@dataclass(frozen=True)
+class Planned:
+    id: str
+    value: bytes | None
+    actions: frozenset[str] = JUDGED
+    pictures: int = 0
+
+
+def uploads():
+    return {
+        "plain.jpg": as_jpeg(captioned(mountains(), "worth the walk")),
+        "cat.jpg": as_jpeg(cat()),
+        "rude.jpg": rude_meme(),
+    }
+
+
+def plan(count, seed):
+    generator, planned = random.Random(seed), []
+
+    def by_url(name, key, actions):
+        # An outage longer than the worker's patience may make it an error. Nothing may make it an unjudged `allow`.
+        return Planned(name, post(name, media=[{"url": f"s3://uploads/{key}"}]), actions | {"error"}, 1)
+
+    for number in range(count):
+        name, draw = f"p{number}", generator.random()
+        if number % max(50, count // 25) == 7:
+            planned.append(by_url(name, "rude.jpg", STOPPED))
+        elif draw < 0.03:
+            planned.append(by_url(name, generator.choice(["plain.jpg", "cat.jpg"]), JUDGED))
+        elif draw < 0.05:
+            planned.append(Planned(name, post(name, generator.choice([RUDE, RUDE, HATEFUL])), STOPPED))
+        elif draw < 0.07:
+            broken = [
+                b'{"text": "cut',
+                post(name, None, b"no picture"),
+                post(name, media=[{"url": "s3://uploads/absent"}]),
+            ]
+            planned.append(Planned(name, generator.choice(broken), frozenset({"error"})))
+        else:
+            planned.append(Planned(name, post(name, generator.choice(_HARMLESS).format(number))))
+        if draw > 0.995:
+            planned.append(Planned(generator.choice(planned[-40:]).id, None))
+    return planned

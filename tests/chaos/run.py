@@ -1,0 +1,112 @@
+"""A seeded run of faults against two workers and three Kafka nodes: `make chaos`."""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+from unittest import mock
+
+from inference.settings import InferenceSettings
+from memedetox.startup import ensure_bundle
+from tests.chaos.checker import check
+from tests.chaos.faults import KINDS, Faults, LanguageModel
+from tests.chaos.posts import plan, uploads
+from tests.servers.kafka import Kafka
+from tests.servers.seaweed import Seaweed
+from tests.servers.web import web_server
+from tests.streams.cluster import Deployment
+
+_SECONDS_A_SHARE = 10
+
+
+def run(folder, posts, faults, seed):
+    generator, planned, model = random.Random(seed), plan(posts, seed), LanguageModel()
+    kinds = [kind for _ in range(faults) for kind in generator.sample(KINDS, len(KINDS))][:faults]
+    for name in ("kafka", "store"):
+        (folder / name).mkdir(parents=True)
+    with (
+        Seaweed(folder / "store") as store,
+        Kafka(folder / "kafka", nodes=3) as kafka,
+        web_server(model) as model_server,
+        Deployment(kafka.address(), "chaos", folder) as deployment,
+        mock.patch.dict(os.environ, store.variables),
+    ):
+        for key, data in uploads().items():
+            store.client.put_object(Bucket="uploads", Key=key, Body=data)
+        deployment.create_topics()
+        settings = {"media_sources": "s3://uploads", "media_store": "s3://cleaned", "threads": 1}
+        settings |= {"llm_url": model_server.url, "llm_model": "any", "llm_retries": 0, "llm_candidates": 1}
+        harm, repaired = Faults(deployment, kafka, store, model, settings, generator), []
+        harm.start_worker()
+        harm.start_worker()
+        producer = deployment.producer(enable_idempotence=True, message_timeout_ms=0, partitioner="murmur2_random")
+        for number, kind in enumerate(kinds):
+            harm.wait_until_ready()
+            share = planned[number * len(planned) // faults : (number + 1) * len(planned) // faults]
+            sending = threading.Thread(target=_send, args=(producer, deployment.topic("posts"), share))
+            sending.start()
+            time.sleep(generator.uniform(0.1, 1))
+            print(f"fault {number + 1} of {faults}: {kind}", file=sys.stderr, flush=True)
+            getattr(harm, kind)()
+            repaired.append((kind, time.time()))
+            sending.join()
+        assert producer.flush(120) == 0
+        account, lag = _settle(deployment, harm, planned)
+        return {
+            "posts": posts,
+            "faults": faults,
+            "problems": account.wrong | ({"committed lag": [lag]} if lag else {}),
+            "actions": account.actions,
+            "cleanings": account.cleanings,
+            "duplicate verdicts": account.duplicate_verdicts,
+            "duplicate cleaned records": account.duplicate_cleanings,
+            "unplanned exits": harm.unplanned_exits,
+            "seconds to recover, median and worst": _recovery(deployment, repaired),
+        }
+
+
+def _send(producer, topic, share):
+    """A third at once, so that the fault finds posts in hand, and the rest while it lasts."""
+    for number, each in enumerate(share):
+        producer.produce(topic, each.value, each.id.encode())
+        time.sleep(_SECONDS_A_SHARE / len(share) * (number > len(share) // 3))
+
+
+def _settle(deployment, harm, planned):
+    deadline = time.monotonic() + 300
+    while True:
+        harm.supervise()
+        lag, account = deployment.lag() + deployment.lag("detox", "flagged"), check(deployment, planned)
+        if not (lag or account.wrong) or time.monotonic() > deadline:
+            return account, lag
+
+
+def _recovery(deployment, repaired):
+    """From a fault's repair until every post sent before then has its verdict."""
+    answered = {}
+    for record in (record for record in deployment.records("verdicts") if record.value()):
+        answered.setdefault(record.key(), record.timestamp()[1] / 1000)
+    waits = [(r.timestamp()[1] / 1000, answered.get(r.key(), float("inf"))) for r in deployment.records("posts")]
+    by_kind = defaultdict(list)
+    for kind, moment in repaired:
+        by_kind[kind].append(max([0, *(done - moment for sent, done in waits if sent <= moment)]))
+    return {kind: [round(statistics.median(times), 1), round(max(times), 1)] for kind, times in by_kind.items()}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in (("--posts", 20_000), ("--faults", 50), ("--seed", 1)):
+        parser.add_argument(option, type=int, default=default)
+    ensure_bundle(InferenceSettings())
+    logs = Path(tempfile.mkdtemp(prefix="memedetox-chaos-"))
+    print(f"Logs are in {logs}", file=sys.stderr)
+    report = run(logs, **vars(parser.parse_args()))
+    print(json.dumps(report, indent=2))
+    sys.exit(bool(report["problems"]))

@@ -1,0 +1,25 @@
+from tests.chaos.checker import check
+from tests.chaos.faults import KINDS
+from tests.chaos.posts import Planned
+from tests.chaos.run import run
+from tests.streams.cluster import Deployment
+from tests.support import wait_until
+
+
+def test_one_fault_of_each_kind_loses_nothing(tmp_path, bundle):
+    report = run(tmp_path, posts=400, faults=len(KINDS), seed=1)
+    assert report["problems"] == {}
+    assert report["actions"].keys() >= {"allow", "detox", "block", "error"} and report["cleanings"]["cleaned"]
+
+
+def test_the_checker_fails_when_offsets_are_committed_early(kafka, tmp_path):
+    planned = [Planned("fault", b"{}")]
+    with Deployment(kafka.address(), "early", tmp_path) as deployment:
+        deployment.create_topics()
+        deployment.produce((b"fault", b"{}"))
+        worker = deployment.start_echo("commit-early")
+        wait_until(lambda: deployment.lag() == 0, "the early commit")
+        worker.kill()
+        wait_until(lambda: deployment.records("posts"), "the post")
+
+        assert check(deployment, planned).wrong == {"no verdict": ["fault"]}
