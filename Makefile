@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # uv compiles no bytecode, and without any a worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint chaos install
+.PHONY: demo test lint chaos reference install
 
 demo: $(INSTALLED)
 	$(BIN)/memedetox demo $(if $(INPUT),"$(INPUT)")
@@ -15,6 +15,9 @@ test: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos.run $(ARGS)
+
+reference: $(INSTALLED)
+	$(BIN)/python -m memedetox.reference docs
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,7 +1,9 @@
 """Judges posts: checks their limits, has the models score each part, and applies the policy."""
 
-from collections.abc import Callable, Iterable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from PIL import Image
 
@@ -9,11 +11,12 @@ from inference import limits
 from inference.bundle import Bundle
 from inference.categories import load_categories
 from inference.errors import BadPost
-from inference.judgement import CLASSES, Content, Judgement, Part, PictureJudgement, Seen, highest
-from inference.models import Models
+from inference.judgement import CLASSES, Content, Judgement, Part, PictureJudgement, Seen
+from inference.models import Categories, Models
 from inference.pictures.decode import Picture
 from inference.policy import Policy
 from inference.reposts import Reposts
+from inference.rulebook import Rulebook, highest
 from inference.runtime import Runtime
 from inference.settings import InferenceSettings
 from inference.text.scorer import SCORES
@@ -26,17 +29,41 @@ class Judge:
     """Call it from many threads at once: that is how the cores are kept busy and batches form."""
 
     def __init__(self, bundle: Bundle, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
-        self.policy = Policy.load(settings.policy)
-        self.score_names = (
-            {*SCORES, "weapon"}
-            | {head.score_name for head in bundle.manifest.heads}
-            | {f"custom.{name}" for name in self.policy.categories}
-        )
-        self.policy.require_scores(self.score_names)
+        policy = Policy.load(settings.policy)
+        self._model_scores = {*SCORES, "weapon"} | {head.score_name for head in bundle.manifest.heads}
+        policy.require_scores(self._model_scores)  # Before the models take their time to load.
         self.runtime = Runtime(bundle, settings, stopwatch)
         self.stopwatch = self.runtime.stopwatch
         self.models = Models(self.runtime)
-        self.categories = load_categories(self.runtime, self.models.clip, self.policy.categories)
+        self.adopt(policy)
+
+    @property
+    def rulebook(self) -> Rulebook:
+        return self._rules[0]
+
+    @property
+    def categories(self) -> Categories:
+        return self._rules[1]
+
+    @property
+    def policy(self) -> Policy:
+        return self.rulebook.policy
+
+    @property
+    def score_names(self) -> set[str]:
+        return self._model_scores | set(self.categories)
+
+    def adopt(self, policy: Policy) -> None:
+        """All of it, or on a `SetupError` none."""
+        policy.require_scores(self._model_scores)
+        rulebook, categories = Rulebook.of(policy), load_categories(self.runtime, self.models.clip, policy.categories)
+        self._rules: tuple[Rulebook, Categories] = rulebook, categories  # One assignment, since other threads read it.
+
+    def for_post(self, metadata: Mapping[str, Any]) -> "Judge":
+        """The same models, with the rules that apply to this post. A later `adopt` leaves it as it is."""
+        judge = copy.copy(self)
+        judge._rules = judge.rulebook.for_post(metadata), judge.categories
+        return judge
 
     def judge(self, posts: Sequence[Content]) -> list[Judgement | BadPost]:
         """One answer for each post, in order."""
@@ -50,8 +77,8 @@ class Judge:
             return reposts.recall(kind, content, look) if reposts else look()
 
         def judged(picture: Picture) -> PictureJudgement:
-            found = seen("picture", picture.data, lambda: self._look(picture, every=False))
-            return PictureJudgement(picture, *found.size, found.pdq, found.views)
+            found = seen(f"picture {self.policy.categories}", picture.data, lambda: self._look(picture, every=False))
+            return PictureJudgement(picture, *found.size, found.looks, found.views)
 
         index = None
         try:
@@ -74,13 +101,12 @@ class Judge:
 
     def judge_every_frame(self, picture: Picture) -> PictureJudgement:
         seen = self._look(picture, every=True)
-        return PictureJudgement(picture, *seen.size, seen.pdq, seen.views)
+        return PictureJudgement(picture, *seen.size, seen.looks, seen.views)
 
     def conclude(self, text: Part | None, pictures: Sequence[PictureJudgement]) -> Judgement:
-        """A post is as bad as its worst part."""
         parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
         scores = highest(part.scores for part in parts)
-        decision = self.policy.decide(scores, unread=any(part.caption.unread for part in parts))
+        decision = self.rulebook.decide(text.scores if text else {}, [picture.facts for picture in pictures])
         post_class = min((part.post_class for part in parts), key=CLASSES.index)
         return Judgement(text, tuple(pictures), scores, post_class, decision)
 

@@ -1,13 +1,15 @@
 """What goes into the judge, and what comes out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from inference.heads import Evidence
 from inference.ocr.reader import Caption
 from inference.pictures.decode import Picture
+from inference.pictures.pdq import Look
 from inference.policy import Decision
+from inference.rulebook import PictureFacts, highest
 
 PostClass = Literal["hateful", "satirical", "benign"]
 CLASSES: tuple[PostClass, ...] = ("hateful", "satirical", "benign")
@@ -43,7 +45,7 @@ class Seen:
 
     views: tuple[Part, ...]
     size: tuple[int, int] = (0, 0)
-    pdq: str = ""
+    looks: tuple[Look, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,16 @@ class PictureJudgement:
     picture: Picture
     width: int
     height: int
-    pdq: str
+    looks: tuple[Look, ...]
     views: tuple[Part, ...]
+
+    @property
+    def facts(self) -> PictureFacts:
+        looks = [each for look in self.looks for each in look.to_look_up]
+        unread = any(view.caption.unread for view in self.views)
+        return PictureFacts(
+            self.scores, self.picture.sha256, looks, bool(self.text), unread, self.picture.frame_count == 1
+        )
 
     @property
     def scores(self) -> dict[str, float]:
@@ -70,13 +80,6 @@ class Judgement:
     scores: Mapping[str, float]
     post_class: PostClass
     decision: Decision
-
-
-def highest(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
-    merged: dict[str, float] = {}
-    for part in scores:
-        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
-    return merged
 
 
 def derive_class(scores: Mapping[str, float]) -> PostClass:

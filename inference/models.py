@@ -19,7 +19,7 @@ from inference.ocr.reader import Caption, Reader
 from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import as_shown
 from inference.pictures.gate import Gate
-from inference.pictures.pdq import pdq
+from inference.pictures.pdq import Look, pdq
 from inference.runtime import Runtime
 from inference.text.normalise import normalise
 from inference.text.scorer import SCORES, TextScorer
@@ -36,6 +36,8 @@ class _View:
     caption: Caption
     pixels: Array
     features: Future[Array]
+    size: tuple[int, int]
+    look: Look
 
 
 class Models:
@@ -60,22 +62,20 @@ class Models:
 
     def picture(self, frames: Frames, pixel_count: int, categories: Categories) -> Seen:
         views: list[_View] = []
-        hashes: list[tuple[tuple[int, int], str]] = []
-
-        def prepare() -> Iterator[tuple[Image.Image, int, Array]]:
-            for frame, size in frames:
-                for shown in as_shown(frame):
-                    if not hashes:
-                        hashes.append((size, pdq(shown)))
-                    yield shown, size[0], clip_pixels(shown, self.clip.spec)
-
+        prepared = (
+            (shown, size, pdq(shown), clip_pixels(shown, self.clip.spec))
+            for frame, size in frames
+            for shown in as_shown(frame)
+        )
         with self._gate.admitting(pixel_count):
-            prepared = prepare()
             while step := next(self._spread("decode", lambda steps: next(steps, None), [prepared])):
-                shown, width, pixels = step
+                shown, size, look, pixels = step
                 (features,) = self.clip.encoder.submit([pixels])
-                views.append(_View(self.reader.read(shown).enlarged(width / shown.width), pixels, features))
-        return Seen(tuple(self._parts([view.caption.text for view in views], views, categories)), *hashes[0])
+                views.append(
+                    _View(self.reader.read(shown).enlarged(size[0] / shown.width), pixels, features, size, look)
+                )
+        parts = self._parts([view.caption.text for view in views], views, categories)
+        return Seen(tuple(parts), views[0].size, tuple(view.look for view in views))
 
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)

@@ -1,25 +1,26 @@
-"""The policy: ordered rules that turn scores into an action."""
+"""The policy file: ordered rules that turn scores into an action."""
 
 import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints
 
+from inference import yaml_file
 from inference.errors import SetupError
-from inference.validation import summarise
 
 SHIPPED = Path(__file__).parent / "policies"
 UNREAD_CAPTION = "unreadable-caption"
 
 Action = Literal["allow", "review", "detox", "block"]
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$"), _lower_case]
 Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Conditions = dict[str, Annotated[list[Annotated[str, _lower_case]], _one_or_many, Field(min_length=1)]]
+Files = Annotated[list[Path], _one_or_many]
 
 
 @dataclass(frozen=True)
@@ -28,52 +29,84 @@ class Decision:
     rule: str | None = None
 
 
-class Rule(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+
+class Rule(_Section):
     name: Name
     score: Name
     at_least: float = Field(ge=0, le=1)
     action: Annotated[Literal["review", "detox", "block"], _lower_case]
+    when: Conditions = {}
+    unless: Conditions = {}
 
     def matches(self, scores: Mapping[str, float]) -> bool:
         return self.score in scores and scores[self.score] >= self.at_least
 
+    def applies_to(self, metadata: Mapping[str, Any]) -> bool:
+        return _holds(self.when, metadata) and not (self.unless and _holds(self.unless, metadata))
 
-class Policy(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
+class Lists(_Section):
+    """Files of hashes, relative to the policy's."""
+
+    block: Files = []
+    allow: Files = []
+
+
+class BreakerLimits(_Section):
+    share: float = Field(gt=0, lt=1)
+    posts: int = Field(200, ge=10, le=100_000)
+
+
+class Policy(_Section):
     version: int = Field(ge=1, le=1)
     name: Name
+    shadow: bool = False
     categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
+    lists: Lists = Lists()
+    breaker: BreakerLimits | None = None
     rules: list[Rule] = Field(min_length=1)
+    _path: Path = PrivateAttr()
+    _content: bytes = PrivateAttr()
+
+    @staticmethod
+    def path_of(name_or_path: str) -> Path:
+        return {path.stem: path for path in SHIPPED.glob("*.yaml")}.get(name_or_path, Path(name_or_path))
 
     @classmethod
     def load(cls, name_or_path: str) -> "Policy":
-        shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-        path = shipped.get(name_or_path, Path(name_or_path))
+        path = cls.path_of(name_or_path)
         try:
-            return cls.model_validate(yaml.safe_load(path.read_bytes()))
+            content = path.read_bytes()
         except OSError as error:
-            names = ", ".join(sorted(shipped))
+            names = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.yaml")))
             raise SetupError(f"Cannot read the policy {path}: {error.strerror}. Shipped policies: {names}") from None
-        except yaml.YAMLError as error:
-            raise SetupError(f"The policy {path} is not valid YAML: {' '.join(str(error).split())}") from None
-        except ValidationError as error:
-            raise SetupError(f"The policy {path} is wrong: {summarise(error)}") from None
+        policy = yaml_file.parse(content, cls, path)
+        policy._path, policy._content = path, content
+        return policy
 
-    @cached_property
+    @property
     def label(self) -> str:
-        """Names the policy in verdicts. It changes with any rule, but not with a comment."""
+        """It changes with any rule, but not with a comment."""
         content = self.model_dump_json(exclude_defaults=True)
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
+    def list_files(self, kind: Literal["block", "allow"]) -> list[Path]:
+        return [self._path.parent / file for file in getattr(self.lists, kind)]
+
     def require_scores(self, available: Collection[str]) -> None:
         """A misspelt score would make a rule that silently never matches."""
-        for rule in self.rules:
-            if rule.score not in available:
-                known = ", ".join(sorted(available))
-                raise SetupError(f"The policy's rule {rule.name} names the score {rule.score}; there are: {known}")
+        known = {*available, *(f"custom.{name}" for name in self.categories)}
+        for number, rule in enumerate(self.rules):
+            if rule.score not in known:
+                problem = f"the rule {rule.name} names the score {rule.score}; there are: {', '.join(sorted(known))}"
+                raise yaml_file.wrong_at(self._content, ("rules", number, "score"), problem, self._path)
+
+    def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
+        """With only the rules whose conditions the post meets."""
+        return self.model_copy(update={"rules": [rule for rule in self.rules if rule.applies_to(metadata)]})
 
     def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
         for rule in self.rules:
@@ -85,6 +118,19 @@ class Policy(BaseModel):
         """The scores that match any rule, or any rule with the given action."""
         return {rule.score for rule in self.rules if rule.matches(scores) and action in {None, rule.action}}
 
-    def threshold(self, score: str) -> float | None:
-        """The lowest value of a score at which a post is no longer allowed."""
-        return min((rule.at_least for rule in self.rules if rule.score == score), default=None)
+
+def _holds(conditions: Conditions, metadata: Mapping[str, Any]) -> bool:
+    return all(_values_at(field, metadata) & set(accepted) for field, accepted in conditions.items())
+
+
+def _values_at(field: str, metadata: Any) -> set[str]:
+    """A dot goes into a nested object, and a list stands for each of its items."""
+    if not isinstance(metadata, Mapping):
+        return set()
+    if field not in metadata:
+        outer, _, inner = field.partition(".")
+        return _values_at(inner, metadata.get(outer)) if inner else set()
+    found = metadata[field]
+    return {
+        str(value).strip().lower() for value in (found if isinstance(found, list) else [found]) if value is not None
+    }

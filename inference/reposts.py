@@ -31,7 +31,7 @@ class Reposts:
         """What `look` gave for this content before, or is giving in another thread now. It has no evidence."""
         if not self._known.maxsize:
             return look()
-        key, own = scope.encode() + hashlib.sha256(content).digest(), Future[Seen]()
+        key, own = hashlib.sha256(scope.encode()).digest() + hashlib.sha256(content).digest(), Future[Seen]()
         with self._lock:
             known = self._known.get(key)
             coming = own if known else self._in_hand.setdefault(key, own)

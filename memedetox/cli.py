@@ -6,6 +6,8 @@ import typer
 
 from inference.errors import SetupError
 from memedetox.commands import bench, demo, doctor, evaluate, export, moderate, replay, schema, send, train, worker
+from memedetox.commands.hash import hash_pictures
+from memedetox.commands.policy import policy
 
 # A traceback that printed local variables would print users' posts.
 app = typer.Typer(
@@ -28,6 +30,8 @@ for command in (
     schema.schema,
 ):
     app.command()(command)
+app.command("hash")(hash_pictures)
+app.add_typer(policy, name="policy")
 
 
 def main() -> None:

@@ -63,14 +63,14 @@ def read_inputs(files: Sequence[str], fetch_url: Fetch = refuse_url) -> Iterator
             continue
         post_id = os.fsencode(name).decode(errors="replace")
         try:
-            yield Input(Envelope(Content(pictures=(_read_picture(Path(name)),)), post_id))
+            yield Input(Envelope(Content(pictures=(read_picture(Path(name)),)), post_id))
         except BadPost as error:
             yield Input(Envelope(BadPost(error.code, error.message, 0), post_id))
 
 
 def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
     def fetch(url: str) -> bytes:
-        return fetch_url(url) if "://" in url else _read_picture(path.parent / url.replace("\\", "/"))
+        return fetch_url(url) if "://" in url else read_picture(path.parent / url.replace("\\", "/"))
 
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -82,7 +82,7 @@ def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
         raise SetupError(f"Cannot read {path}: {error.strerror}") from None
 
 
-def _read_picture(path: Path) -> bytes:
+def read_picture(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(limits.PICTURE_BYTES + 1)

@@ -65,15 +65,17 @@ class Pipeline:
             yield self._case(post, verdict, detox=detox)
 
     def classify(self, post: Envelope) -> Verdict:
-        return verdict_of(self.judge, post, judge_envelope(self.judge, post, self.reposts), None)
+        judge = self.judge.for_post(post.metadata)
+        return verdict_of(judge, post, judge_envelope(judge, post, self.reposts), None)
 
     def _case(self, post: Envelope, coming: Future[Verdict], *, detox: bool) -> Case:
         verdict = coming.result()
         if not detox or verdict.action != "detox":
             return Case(post, Result(verdict), {})
-        before = judge_envelope(self.judge, post)
+        judge = self.judge.for_post(post.metadata)
+        before = judge_envelope(judge, post)
         assert isinstance(post.content, Content) and isinstance(before, Judgement)
-        cleaning = self.cleaner.clean(post.content.text, before)
+        cleaning = self.cleaner.under(judge).clean(post.content.text, before)
         return Case(post, Result(verdict, cleaned_of(verdict, post, verdict.scores, cleaning)), cleaning.findings)
 
 

@@ -1,11 +1,12 @@
 """The two agents. Each takes a record, calls `inference`, and returns what to publish."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import structlog
 
+from inference.breaker import Breaker
 from inference.detox.cleaner import Cleaner
 from inference.detox.outcome import Cleaning, Reason
 from inference.errors import BadPost, DependencyDown
@@ -59,14 +60,19 @@ class _Agent:
 @dataclass(frozen=True)
 class Classify(_Agent):
     reposts: Reposts
+    breaker: Breaker = field(default_factory=Breaker)
 
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
             return self._tombstones(record)
         with self.library.fetching() as fetch:
             post = read_post(record.value, record.key, fetch, last_try=last_try)
-            verdict = verdict_of(self.judge, post, judge_envelope(self.judge, post, self.reposts), record.source)
-        return list(self._answers(record, verdict))
+            judge = self.judge.for_post(post.metadata)
+            outcome = judge_envelope(judge, post, self.reposts)
+            if not isinstance(outcome, BadPost):
+                outcome = replace(outcome, decision=self.breaker.guard(outcome.decision, judge.policy.breaker))
+                self.metrics.breaker_open.set(self.breaker.is_open)
+            return list(self._answers(record, verdict_of(judge, post, outcome, record.source)))
 
     def give_up(self, record: Incoming) -> list[Outgoing]:
         post = read_post(record.value or b"", record.key)
@@ -125,11 +131,12 @@ class Detox(_Agent):
     def _clean(self, record: Incoming, flagged: Flagged) -> Cleaned:
         with self.library.fetching() as fetch:
             post = read_post(record.value or b"", record.key, fetch, last_try=False)
-            before = judge_envelope(self.judge, post)
+            judge = self.judge.for_post(post.metadata)
+            before = judge_envelope(judge, post)
             if isinstance(before, BadPost) or isinstance(post.content, BadPost):
                 cleaning = Cleaning("unsupported")
             else:
-                cleaning = self.cleaner.clean(post.content.text, before)
+                cleaning = self.cleaner.under(judge).clean(post.content.text, before)
             if cleaning.reason == "dependency_unavailable":
                 raise DependencyDown("the language model server is down")
             return self.library.stored(cleaned_of(flagged, post, flagged.scores, cleaning))

@@ -19,6 +19,7 @@ class _Versioned(BaseModel):
 class Flagged(Decided):
     scores: Scores
     posted_at: float
+    shadow: bool = False
 
     @property
     def header(self) -> tuple[str, bytes]:

@@ -37,9 +37,12 @@ class Decided(Message):
 class JudgedMedia(Message):
     sha256: str
     pdq: str = Field(description="The perceptual hash of the first frame, in hexadecimal.")
+    pdq_quality: int = Field(100, description="From 0 to 100. Below 50 the hash matches no list.")
     width: int
     height: int
+    frames: int = 1
     text: str = Field(description="What the picture says.")
+    unread: bool = Field(False, description="It has large lettering that could not be read.")
     scores: Scores
 
 
@@ -57,6 +60,7 @@ class Verdict(Decided):
     rule: str | None = None
     class_: PostClass | None = Field(None, validation_alias="class", serialization_alias="class")
     scores: Scores = Field({}, description="The highest over the post's parts.")
+    text_scores: Scores | None = Field(None, description="Those of the post's own text. Null on an error.")
     media: list[JudgedMedia] = []
     error: Error | None = None
     model: str

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -27,11 +27,20 @@ _SIZES = (1, 2, 4, 8, 16, 32)
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
+class Entry(NamedTuple):
+    name: str
+    kind: str
+    labels: tuple[str, ...]
+    meaning: str
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self._info = Info("memedetox", "The model, policy, device and precision in use.", registry=self.registry)
+        labels = ("model", "policy", "device", "device_asked", "precision")
+        self.catalogue = [Entry("memedetox_info", "gauge", labels, "Always 1. Its labels say what is in use.")]
+        self._info = Info("memedetox", self.catalogue[0].meaning, registry=self.registry)
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
         self._verdicts = counter("verdicts_total", "Verdicts that the broker acknowledged.", "action", "rule")
         self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
@@ -57,6 +66,8 @@ class Metrics:
             "waiting_records", "Records put aside for a `dependency`, or by a `newer_format`.", "agent", "reason"
         )
         self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
+        self.policy_refused = gauge("policy_refused", "1 while the policy file is wrong, and an older one is in use.")
+        self.breaker_open = gauge("breaker_open", "1 while automatic actions are turned into `review`.")
         self.stopwatch = Stopwatch(
             lambda stage, seconds: self._stages.labels(stage).observe(seconds),
             lambda stage, size: self._batches.labels(stage).observe(size),
@@ -73,7 +84,7 @@ class Metrics:
     def in_use(self, judge: Judge) -> None:
         runtime = judge.runtime
         models = {"model": runtime.bundle.version, "device": runtime.device, "precision": runtime.precision_of("text")}
-        self._info.info(models | {"policy": judge.policy.label})
+        self._info.info(models | {"policy": judge.rulebook.label, "device_asked": runtime.settings.device})
         for rule in judge.policy.rules:
             self._verdicts.labels(rule.action, rule.name)
 
@@ -99,10 +110,13 @@ class Metrics:
         self._latency.labels(agent).observe(max(0.0, time.time() - posted_at))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        self.catalogue.append(Entry(f"memedetox_{name}", "counter", labels, meaning))
         return Counter(name, meaning, labels, "memedetox", registry=self.registry)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        self.catalogue.append(Entry(f"memedetox_{name}", "gauge", labels, meaning))
         return Gauge(name, meaning, labels, "memedetox", registry=self.registry)
 
     def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
+        self.catalogue.append(Entry(f"memedetox_{name}", "histogram", labels, meaning))
         return Histogram(name, meaning, labels, "memedetox", registry=self.registry, buckets=buckets)

@@ -13,6 +13,7 @@ from inference.judge import Judge
 from inference.judgement import Content, Judgement, PictureJudgement
 from inference.pictures.encode import media_type
 from inference.reposts import Reposts
+from streams.flagged import Flagged
 from streams.messages import Blur, Cleaned, CleanedMedia, Decided, Error, JudgedMedia, Rewrite, Scores, Source, Verdict
 from streams.posts import Envelope
 
@@ -31,9 +32,10 @@ def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, sourc
             "rule": outcome.decision.rule,
             "class_": outcome.post_class,
             "scores": outcome.scores,
+            "text_scores": outcome.text.scores if outcome.text else {},
             "media": [_judged_media(picture) for picture in outcome.pictures],
         }
-    model, policy = judge.runtime.bundle.version, judge.policy.label
+    model, policy = judge.runtime.bundle.version, judge.rulebook.label
     grounds = [post.id, post.revision, source and source.model_dump(), model, policy, fields["action"]]
     return Verdict(
         id=post.id,
@@ -43,14 +45,15 @@ def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, sourc
         source=source,
         model=model,
         policy=policy,
+        shadow=judge.policy.shadow,
         metadata=post.metadata,
         **fields,
     )
 
 
-def cleaned_of(decided: Decided, post: Envelope, before: Scores, cleaning: Cleaning) -> Cleaned:
+def cleaned_of(decided: Verdict | Flagged, post: Envelope, before: Scores, cleaning: Cleaning) -> Cleaned:
     shared = {name: getattr(decided, name) for name in Decided.model_fields}
-    shared |= {"scores_before": before, "metadata": post.metadata}
+    shared |= {"scores_before": before, "shadow": decided.shadow, "metadata": post.metadata}
     if cleaning.after is None:
         return Cleaned(status="withheld", reason=cleaning.reason, **shared)
     return Cleaned(
@@ -64,18 +67,23 @@ def cleaned_of(decided: Decided, post: Envelope, before: Scores, cleaning: Clean
 
 
 def _judged_media(judged: PictureJudgement) -> JudgedMedia:
-    digest = hashlib.sha256(judged.picture.data).hexdigest()
     return JudgedMedia(
-        sha256=digest, pdq=judged.pdq, width=judged.width, height=judged.height, text=judged.text, scores=judged.scores
+        sha256=judged.picture.sha256,
+        pdq=judged.looks[0].hash,
+        pdq_quality=judged.looks[0].quality,
+        width=judged.width,
+        height=judged.height,
+        frames=judged.picture.frame_count,
+        text=judged.text,
+        unread=judged.facts.unread,
+        scores=judged.scores,
     )
 
 
 def _cleaned_media(judged: PictureJudgement) -> CleanedMedia:
-    data = judged.picture.data
+    picture = judged.picture
     return CleanedMedia(
-        data=base64.b64encode(data).decode(),
-        media_type=media_type(judged.picture),
-        sha256=hashlib.sha256(data).hexdigest(),
+        data=base64.b64encode(picture.data).decode(), media_type=media_type(picture), sha256=picture.sha256
     )
 
 

@@ -22,6 +22,7 @@ from streams.kafka.turns import Turns
 from streams.logs import die
 from streams.media.library import Library
 from streams.metrics import Metrics
+from streams.reloading import reload_policy
 from streams.settings import StreamSettings
 
 Role = Literal["all", "classify", "detox"]
@@ -96,7 +97,7 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
         judge = await asyncio.to_thread(Judge, bundle, models, metrics.stopwatch)
         metrics.in_use(judge)
         runtime = judge.runtime
-        in_use = {"model": bundle.version, "policy": judge.policy.label, "device": runtime.device}
+        in_use = {"model": bundle.version, "policy": judge.rulebook.label, "device": runtime.device}
         log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=judge.models.reader.tesseract.available)
         service, shared = (
             Service(settings, health, metrics, topics.compacted),
@@ -108,4 +109,7 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
         if "detox" in names:
             detox = Detox(*shared, await asyncio.to_thread(Cleaner, judge))
             service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
+        reloading = asyncio.create_task(reload_policy(judge, metrics))
+        reloading.add_done_callback(lambda task: task.cancelled() or die(task.exception() or RuntimeError()))
         await service.run()
+        reloading.cancel()

@@ -67,7 +67,9 @@ def environment(**settings):
 def need(program):
     """Its path, from among those that `.ci/run` installs or on PATH."""
     return (
-        shutil.which(program, path=TOOLS / "conda" / "bin") or shutil.which(program) or pytest.skip(f"needs {program}")
+        shutil.which(program, path=f"{TOOLS}/conda/bin{os.pathsep}{TOOLS}/debian/usr/bin")
+        or shutil.which(program)
+        or pytest.skip(f"needs {program}")
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from inference.detox.edits import TextEdit, apply, shifted
+from inference.detox.heat import HeatMaps
 from inference.detox.lettering import CannotSet
 from inference.detox.local_rewriter import LocalRewriter
 from inference.detox.locate import Findings, Locator
@@ -18,6 +19,7 @@ from inference.judgement import Judgement, Part, PictureJudgement
 from inference.ocr.lines import Box
 from inference.pictures.decode import Picture, as_shown
 from inference.pictures.encode import encode
+from inference.rulebook import BLOCK_LIST
 from inference.text.normalise import normalise
 from inference.text.scorer import SCORES
 
@@ -42,10 +44,14 @@ def choose_rewriter(judge: Judge) -> Rewriter:
 
 
 class Cleaner:
-    def __init__(self, judge: Judge, rewriter: Rewriter | None = None) -> None:
-        self._judge = judge
-        self.locator = Locator(judge)
-        self.wording = Wording(judge, rewriter or choose_rewriter(judge))
+    def __init__(self, judge: Judge, rewriter: Rewriter | None = None, heat_maps: HeatMaps | None = None) -> None:
+        self._judge, self._rewriter = judge, rewriter or choose_rewriter(judge)
+        self.locator = Locator(judge, heat_maps)
+        self.wording = Wording(judge, self._rewriter)
+
+    def under(self, judge: Judge) -> "Cleaner":
+        """The same models, for what `Judge.for_post` gave."""
+        return Cleaner(judge, self._rewriter, self.locator.heat_maps)
 
     def clean(self, text: str | None, before: Judgement) -> Cleaning:
         cleaning = Cleaning(text=text)
@@ -53,7 +59,11 @@ class Cleaner:
         options = cache(self.wording.options)
         try:
             self._refuse_to_launder([before.text] if before.text else [])
-            self._refuse_to_launder([view for picture in before.pictures for view in picture.views])
+            if before.decision.rule == BLOCK_LIST:  # Listed since it was flagged. An edit would only disguise it.
+                raise _WithheldError("still_harmful")
+            self._refuse_to_launder(
+                [view for each in before.pictures if not self._is_listed(each) for view in each.views]
+            )
             part = self._clean_text(text, before.text, options, cleaning) if text and before.text else None
             pictures = [self._clean_picture(i, each, options, cleaning) for i, each in enumerate(before.pictures)]
             cleaning.after = self._judge.conclude(part, pictures)
@@ -76,6 +86,9 @@ class Cleaner:
                 raise _WithheldError("still_harmful")
             if part.caption.unread:
                 raise _WithheldError("unsupported")
+
+    def _is_listed(self, judged: PictureJudgement) -> bool:
+        return self._judge.rulebook.allowed.has_file(judged.picture.sha256)
 
     def _passes(self, part: Part) -> bool:
         return self._judge.policy.decide(part.scores, unread=part.caption.unread).action == "allow"
@@ -101,6 +114,8 @@ class Cleaner:
         self, index: int, before: PictureJudgement, options: _Options, cleaning: Cleaning
     ) -> PictureJudgement:
         picture, listed = before.picture, before.text
+        if self._is_listed(before):
+            return before
         if picture.frame_count > 1:
             pixels = picture.frame_count * before.width * before.height
             if picture.frame_count > MOST_FRAMES or pixels > _MOST_ANIMATION_PIXELS:

@@ -29,10 +29,10 @@ class Findings:
 
 
 class Locator:
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, heat_maps: HeatMaps | None = None) -> None:
         self._judge = judge
         self.words = WordFinder(judge.models.text_scorer)
-        self.heat_maps = HeatMaps(judge.runtime, judge.models.clip)
+        self.heat_maps = heat_maps or HeatMaps(judge.runtime, judge.models.clip)
 
     def in_text(self, text: str, part: Part) -> Findings:
         with self._judge.stopwatch("locate"):

@@ -1,10 +1,12 @@
 """Untrusted bytes to upright pixels, within limits."""
 
 import contextlib
+import hashlib
 import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -77,6 +79,10 @@ class Picture:
                 raise BadPost("image_too_large", f"the animation has over {limits.FRAMES:,} frames")
             _check_size(image, limits.ANIMATION_PIXELS // frames)
             return cls(data, str(image.format).replace("MPO", "JPEG"), frames, image.width * image.height)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
 
     @property
     def has_metadata(self) -> bool:

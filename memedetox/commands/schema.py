@@ -4,20 +4,22 @@ from typing import Annotated, Literal
 import typer
 
 from inference.policy import Policy
+from streams import asyncapi
 from streams.messages import Cleaned, Verdict
 from streams.posts import Post
 
 
 def schema(
     name: Annotated[
-        Literal["post", "verdict", "cleaned", "policy"] | None, typer.Argument(help="By default, all.")
+        Literal["post", "verdict", "cleaned", "policy", "asyncapi"] | None,
+        typer.Argument(help="By default, the first four."),
     ] = None,
 ) -> None:
-    """Print the JSON Schemas of the messages and of the policy file."""
+    """Print the JSON Schemas of the messages and of the policy file, or the AsyncAPI document."""
     schemas = {
         "post": Post.model_json_schema(),
         "verdict": Verdict.model_json_schema(mode="serialization"),
         "cleaned": Cleaned.model_json_schema(mode="serialization"),
         "policy": Policy.model_json_schema(),
     }
-    typer.echo(json.dumps(schemas[name] if name else schemas, indent=2))
+    typer.echo(json.dumps(asyncapi.document() if name == "asyncapi" else schemas[name] if name else schemas, indent=2))

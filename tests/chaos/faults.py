@@ -21,7 +21,10 @@ class LanguageModel:
     def __call__(self, request):
         asked = json.loads(request.rfile.read(int(request.headers["Content-Length"])))["messages"][-1]["content"]
         message = {"role": "assistant", "content": re.sub(r" ?\[.*?\]", "", asked)}
-        body = json.dumps({"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}).encode()
+        usage = {"prompt_tokens": len(asked.split()), "completion_tokens": len(message["content"].split())}
+        body = json.dumps(
+            {"choices": [{"index": 0, "finish_reason": "stop", "message": message}], "usage": usage}
+        ).encode()
         request.answer(200 if self.is_up else 503, body if self.is_up else b"{}", Content_Type="application/json")
 
 

@@ -102,6 +102,6 @@ def test_pdq_agrees_with_the_reference_package(data):
     reference = pytest.importorskip("pdqhash", reason="needs pdqhash, which needs a C++ compiler")
     for path in sorted((data / "memes" / "multioff" / "img").glob("*.jpg"))[:30]:
         image = Image.open(path).convert("RGB")
-        theirs, _ = reference.compute(np.asarray(image))
-        ours = np.unpackbits(np.frombuffer(bytes.fromhex(pdq(image)), np.uint8))
-        assert (ours != theirs).sum() <= 12, path.name
+        theirs, quality = reference.compute(np.asarray(image))
+        ours = np.unpackbits(np.frombuffer(bytes.fromhex(pdq(image).hash), np.uint8))
+        assert (ours != theirs).sum() <= 12 and abs(pdq(image).quality - quality) <= 3, path.name

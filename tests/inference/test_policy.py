@@ -26,8 +26,9 @@ def test_the_first_rule_that_matches_decides(scores, default, detox_all):
 
 
 def test_detox_all_flags_exactly_what_the_default_flags():
-    for score in ("hate", "abuse", "harm", "weapon"):
-        assert Policy.load("detox-all").threshold(score) == Policy.load("default").threshold(score) is not None
+    default, detox_all = Policy.load("default"), Policy.load("detox-all")
+    for scores in ({name: n / 100} for name in ("hate", "abuse", "harm", "weapon") for n in range(101)):
+        assert default.fired(scores) == detox_all.fired(scores)
 
 
 def test_a_caption_that_could_not_be_read_is_never_allowed():
@@ -43,10 +44,11 @@ def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("0.5", "50", "rules.0.at_least"),
-        ("at_least", "threshold", "rules.0.threshold"),
+        ("0.5", "50", "line 4: rules.0.at_least"),
+        ("at_least", "threshold", "line 4: rules.0.threshold"),
         ("detox", "delete", "rules.0.action"),
-        ("version: 1", "version: 2", "version"),
+        ("version: 1", "version: 2", "line 1: version"),
+        ("name: mine", "name: mine\nname: yours", "given twice.*line 3"),
         ("}", "", "not valid YAML.*line 4"),
     ],
 )
@@ -56,5 +58,5 @@ def test_a_wrong_policy_says_where(tmp_path, old, new, cause):
 
 
 def test_a_misspelt_score_is_refused(tmp_path):
-    with pytest.raises(SetupError, match="names the score abuze"):
+    with pytest.raises(SetupError, match=r"line 4.*names the score abuze"):
         load(tmp_path, RULE.replace("abuse", "abuze")).require_scores({"abuse"})

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inference.settings import InferenceSettings
-from streams.metrics import Metrics
-from streams.settings import StreamSettings
+from memedetox.reference import pages
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,15 +14,9 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-def test_every_setting():
-    table = page("running.md").partition("## Settings")[2].partition("## Probes")[0]
-    listed = {name for row in table.splitlines()[4:] if row for name in re.findall(r"`(\w+)`", row.split("|")[1])}
-    assert listed == {name.upper() for name in {*InferenceSettings.model_fields, *StreamSettings.model_fields}}
-
-
-def test_every_metric():
-    listed = {re.sub("_(total|info)$", "", name) for name in re.findall(r"`(memedetox_\w+)`", page("running.md"))}
-    assert listed == {metric.name for metric in Metrics().registry.collect() if metric.name.startswith("memedetox")}
+@pytest.mark.parametrize("name", ["reference.md", "asyncapi.yaml"])
+def test_the_generated_pages_are_current(name):
+    assert page(name) == pages()[name], "run `make reference`"
 
 
 def test_every_error_code():

@@ -39,8 +39,7 @@ def opened(name, folder):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in HERE.glob("*.json")))
 def test_nothing_stored_is_lost_on_opening(name, tmp_path):
-    stored, kept = json.loads((HERE / name).read_bytes()), opened(name, tmp_path).model_dump(mode="json")
-    assert {field: kept[field] for field in stored} == stored
+    assert opened(name, tmp_path).model_dump(mode="json", exclude_unset=True) == json.loads((HERE / name).read_bytes())
 
 
 def test_a_policy_decides_as_it_did():

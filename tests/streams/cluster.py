@@ -83,8 +83,10 @@ class Deployment:
 
     def spawn(self, command, **settings):
         self.port = free_port()
+        return self.spawn_with(command, environment(**self.variables | {"http_port": self.port} | settings))
+
+    def spawn_with(self, command, variables):
         with self.log.open("ab") as log:
-            variables = environment(**self.variables | {"http_port": self.port} | settings)
             self._processes.append(subprocess.Popen(command, env=variables, stderr=log))
         return self._processes[-1]
 

@@ -3,6 +3,10 @@
 import base64
 import json
 import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
 
 import jsonschema
 from prometheus_client.parser import text_string_to_metric_families
@@ -95,3 +99,28 @@ def test_metrics_and_logs_describe_the_work_and_hold_no_post(running):
     log = running.log.read_text()
     assert "dead_letter" in {json.loads(line)["event"] for line in log.splitlines()}
     assert "logos" not in log + text
+
+
+def test_the_example_producer_and_consumer_follow_a_post_through_an_edit_and_its_deletion(running):
+    examples, brokers = Path(__file__).parents[2] / "examples", running.settings.brokers
+    reading = [sys.executable, examples / "consumer.py", brokers, running.topic("verdicts"), running.topic("cleaned")]
+    with subprocess.Popen(reading, stdout=subprocess.PIPE) as consumer:
+        watchdog = threading.Timer(120, consumer.kill)
+        watchdog.start()
+        states = (state for state in map(json.loads, consumer.stdout) if state["id"] == "example")
+
+        def send(*arguments):
+            sending = [sys.executable, examples / "producer.py", brokers, running.topic("posts"), "example"]
+            subprocess.run([*sending, *arguments], check=True)
+
+        try:
+            send("0", HARMLESS)
+            assert next(states)["shown"] == "original"
+            send("1", RUDE)
+            shown = next(state["shown"] for state in states if state["shown"] not in ("original", "nothing"))
+            assert shown["revision"] == 1 and "logos" in shown["text"] and "shit" not in shown["text"]
+            send("1")
+            assert next(states)["shown"] == "nothing"
+        finally:
+            watchdog.cancel()
+            consumer.kill()

@@ -1,0 +1,522 @@
+# Made from the code by `make reference`.
+asyncapi: 3.0.0
+info:
+  title: memedetox
+  version: 0.1.0
+defaultContentType: application/json
+channels:
+  posts:
+    address: posts
+    description: Posts to judge.
+    messages:
+      posts:
+        payload:
+          $ref: '#/components/schemas/Post'
+        bindings: &id001
+          kafka:
+            key:
+              type: string
+              description: The post's id. With a null value, the post was deleted.
+  verdicts:
+    address: verdicts
+    description: A verdict for every post.
+    messages:
+      verdicts:
+        payload:
+          $ref: '#/components/schemas/Verdict'
+        bindings: *id001
+  cleaned:
+    address: cleaned
+    description: A record for every `detox` verdict.
+    messages:
+      cleaned:
+        payload:
+          $ref: '#/components/schemas/Cleaned'
+        bindings: *id001
+  dead_letters:
+    address: dead-letters
+    description: Posts that could not be judged.
+    messages:
+      dead_letters:
+        contentType: application/octet-stream
+        description: The original key and value.
+        headers:
+          type: object
+          properties:
+            memedetox-error-code:
+              type: string
+              description: The verdict's error code.
+            memedetox-error-message:
+              type: string
+              description: The verdict's error message.
+            memedetox-source:
+              type: string
+              description: The original's topic, partition and offset, as JSON.
+            memedetox-omitted:
+              type: string
+              description: Present if the value was too large, and is empty.
+            memedetox-keyless:
+              type: string
+              description: Present if the original had no key, and the topic is compacted.
+operations:
+  posts:
+    action: receive
+    channel:
+      $ref: '#/channels/posts'
+  verdicts:
+    action: send
+    channel:
+      $ref: '#/channels/verdicts'
+  cleaned:
+    action: send
+    channel:
+      $ref: '#/channels/cleaned'
+  dead_letters:
+    action: send
+    channel:
+      $ref: '#/channels/dead_letters'
+components:
+  schemas:
+    Blur:
+      properties:
+        kind:
+          const: blur
+          default: blur
+          title: Kind
+          type: string
+        media:
+          title: Media
+          type: integer
+        box:
+          description: x0, y0, x1, y1 in upright pixels.
+          maxItems: 4
+          minItems: 4
+          prefixItems:
+          - type: integer
+          - type: integer
+          - type: integer
+          - type: integer
+          title: Box
+          type: array
+      required:
+      - media
+      - box
+      title: Blur
+      type: object
+    Cleaned:
+      description: The whole post, safe to show. A withheld one has a reason, and no text, media or edits.
+      properties:
+        schema_version:
+          default: 1
+          title: Schema Version
+          type: integer
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Id
+        revision:
+          default: 0
+          title: Revision
+          type: integer
+        decision_id:
+          description: The same on a redelivery.
+          title: Decision Id
+          type: string
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/Source'
+          - type: 'null'
+          default: null
+          description: The post's place in Kafka.
+        status:
+          enum:
+          - cleaned
+          - withheld
+          title: Status
+          type: string
+        reason:
+          anyOf:
+          - enum:
+            - still_harmful
+            - unsupported
+            - dependency_unavailable
+            - too_large
+            type: string
+          - type: 'null'
+          default: null
+          title: Reason
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Text
+        media:
+          default: []
+          items:
+            $ref: '#/components/schemas/CleanedMedia'
+          title: Media
+          type: array
+        edits:
+          default: []
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/Blur'
+            - $ref: '#/components/schemas/Rewrite'
+          title: Edits
+          type: array
+        scores_before:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          default: {}
+          title: Scores Before
+          type: object
+        scores_after:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          default: {}
+          title: Scores After
+          type: object
+        shadow:
+          default: false
+          title: Shadow
+          type: boolean
+        metadata:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          default: {}
+          title: Metadata
+          type: object
+      required:
+      - id
+      - decision_id
+      - status
+      title: Cleaned
+      type: object
+    CleanedMedia:
+      description: Has either `data` or `url`.
+      properties:
+        data:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The file in base64.
+          title: Data
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Url
+        media_type:
+          title: Media Type
+          type: string
+        sha256:
+          title: Sha256
+          type: string
+      required:
+      - media_type
+      - sha256
+      title: CleanedMedia
+      type: object
+    Error:
+      properties:
+        code:
+          title: Code
+          type: string
+        message:
+          title: Message
+          type: string
+        media:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: The picture at fault.
+          title: Media
+      required:
+      - code
+      - message
+      title: Error
+      type: object
+    JsonValue: {}
+    JudgedMedia:
+      properties:
+        sha256:
+          title: Sha256
+          type: string
+        pdq:
+          description: The perceptual hash of the first frame, in hexadecimal.
+          title: Pdq
+          type: string
+        pdq_quality:
+          default: 100
+          description: From 0 to 100. Below 50 the hash matches no list.
+          title: Pdq Quality
+          type: integer
+        width:
+          title: Width
+          type: integer
+        height:
+          title: Height
+          type: integer
+        frames:
+          default: 1
+          title: Frames
+          type: integer
+        text:
+          description: What the picture says.
+          title: Text
+          type: string
+        unread:
+          default: false
+          description: It has large lettering that could not be read.
+          title: Unread
+          type: boolean
+        scores:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          title: Scores
+          type: object
+      required:
+      - sha256
+      - pdq
+      - width
+      - height
+      - text
+      - scores
+      title: JudgedMedia
+      type: object
+    Media:
+      description: A picture, given by exactly one of `data` and `url`.
+      properties:
+        data:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The file in base64.
+          title: Data
+        url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: An `s3`, `https`, `file` or `data` URL. In a `.jsonl` file, also a relative path.
+          title: Url
+      title: Media
+      type: object
+    Post:
+      description: At least one of `text` and `media` is needed. Unknown fields are ignored.
+      properties:
+        id:
+          description: May be left to the Kafka key.
+          maxLength: 1024
+          minLength: 1
+          title: Id
+          type: string
+        revision:
+          default: 0
+          description: The platform raises it on every edit.
+          exclusiveMaximum: 9223372036854775808
+          minimum: 0
+          title: Revision
+          type: integer
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Text
+        media:
+          default: []
+          items:
+            $ref: '#/components/schemas/Media'
+          title: Media
+          type: array
+        created_at:
+          anyOf:
+          - type: string
+          - type: number
+          - type: 'null'
+          default: null
+          description: ISO 8601 or an epoch time. The worker does not use it.
+          title: Created At
+        metadata:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          default: {}
+          description: Copied to the verdict and the cleaned record.
+          title: Metadata
+          type: object
+      required:
+      - id
+      title: Post
+      type: object
+    Rewrite:
+      properties:
+        kind:
+          const: rewrite
+          default: rewrite
+          title: Kind
+          type: string
+        media:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Null for the post's text.
+          title: Media
+        span:
+          description: Code points of the original text, or of the verdict's `media[].text`.
+          maxItems: 2
+          minItems: 2
+          prefixItems:
+          - type: integer
+          - type: integer
+          title: Span
+          type: array
+        after:
+          title: After
+          type: string
+      required:
+      - media
+      - span
+      - after
+      title: Rewrite
+      type: object
+    Source:
+      properties:
+        topic:
+          title: Topic
+          type: string
+        partition:
+          title: Partition
+          type: integer
+        offset:
+          title: Offset
+          type: integer
+      required:
+      - topic
+      - partition
+      - offset
+      title: Source
+      type: object
+    Verdict:
+      description: One for every post, bad ones included.
+      properties:
+        schema_version:
+          default: 1
+          title: Schema Version
+          type: integer
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Id
+        revision:
+          default: 0
+          title: Revision
+          type: integer
+        decision_id:
+          description: The same on a redelivery.
+          title: Decision Id
+          type: string
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/Source'
+          - type: 'null'
+          default: null
+          description: The post's place in Kafka.
+        decided_at:
+          format: date-time
+          title: Decided At
+          type: string
+        action:
+          enum:
+          - allow
+          - review
+          - detox
+          - block
+          - error
+          title: Action
+          type: string
+        rule:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Rule
+        class:
+          anyOf:
+          - enum:
+            - hateful
+            - satirical
+            - benign
+            type: string
+          - type: 'null'
+          default: null
+          title: Class
+        scores:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          default: {}
+          description: The highest over the post's parts.
+          title: Scores
+          type: object
+        text_scores:
+          anyOf:
+          - additionalProperties:
+              maximum: 1
+              minimum: 0
+              type: number
+            type: object
+          - type: 'null'
+          default: null
+          description: Those of the post's own text. Null on an error.
+          title: Text Scores
+        media:
+          default: []
+          items:
+            $ref: '#/components/schemas/JudgedMedia'
+          title: Media
+          type: array
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+          default: null
+        model:
+          title: Model
+          type: string
+        policy:
+          title: Policy
+          type: string
+        shadow:
+          default: false
+          title: Shadow
+          type: boolean
+        metadata:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          default: {}
+          title: Metadata
+          type: object
+      required:
+      - id
+      - decision_id
+      - decided_at
+      - action
+      - model
+      - policy
+      title: Verdict
+      type: object

@@ -1,0 +1,74 @@
+"""A policy with its lists: all that stands between scores and an action. Needs no model."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from inference.hash_lists import HashList
+from inference.policy import Decision, Policy
+
+BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
+Scores = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class PictureFacts:
+    scores: Scores
+    sha256: str
+    looks: Sequence[str]
+    """The PDQ hashes of the judged frames, but for those too plain to be told from other pictures."""
+    has_words: bool
+    unread: bool
+    is_still: bool
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    policy: Policy
+    label: str
+    """Names it in verdicts."""
+    blocked: HashList
+    allowed: HashList
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Rulebook":
+        blocked, allowed = HashList(policy.list_files("block")), HashList(policy.list_files("allow"))
+        listed = hashlib.sha256((blocked.digest + allowed.digest).encode()).hexdigest()[:8]
+        return cls(
+            policy, policy.label + (f"+{listed}" if policy.lists.block or policy.lists.allow else ""), blocked, allowed
+        )
+
+    def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
+        return replace(self, policy=self.policy.for_post(metadata))
+
+    def decide(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
+        """A post is as bad as its worst part."""
+        if any(self.blocked.has_file(each.sha256) or self.blocked.has_look(each.looks) for each in pictures):
+            return Decision("block", BLOCK_LIST)
+        decision = self._by_rules(text, pictures)
+        if decision.action == "allow":
+            return decision
+        excused = self._by_rules(
+            text, [self._excused(each) for each in pictures if not self.allowed.has_file(each.sha256)]
+        )
+        return Decision("allow", ALLOW_LIST) if excused.action == "allow" else excused
+
+    def _by_rules(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
+        scores = highest([text, *(each.scores for each in pictures)])
+        return self.policy.decide(scores, unread=any(each.unread for each in pictures))
+
+    def _excused(self, picture: PictureFacts) -> PictureFacts:
+        """Memes on one template look alike, so a likeness excuses no score that words have a part in."""
+        if not (picture.is_still and self.allowed.has_look(picture.looks)):
+            return picture
+        shown: Collection[str] = {"weapon", *(f"custom.{name}" for name in self.policy.categories)}
+        excused = shown if picture.has_words or picture.unread else picture.scores
+        return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})
+
+
+def highest(scores: Iterable[Scores]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for part in scores:
+        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
+    return merged

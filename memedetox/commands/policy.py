@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from inference.policy import Policy
+from inference.rulebook import Rulebook
+from memedetox.policy_diff import compare, read_verdicts
+
+policy = typer.Typer(help="Work with policy files.", no_args_is_help=True)
+
+
+@policy.command()
+def diff(
+    new: Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, or a shipped policy's name.")],
+    verdicts: Annotated[list[Path], typer.Argument(metavar="VERDICTS...", help="Files of one verdict a line.")],
+) -> None:
+    """Show which past verdicts a policy would change. No model is loaded."""
+    rulebook = Rulebook.of(Policy.load(new))
+    difference = compare(rulebook, (verdict for path in verdicts for verdict in read_verdicts(path)))
+    typer.echo(f"{rulebook.label} would change {difference.changes.total():,} of {difference.compared:,} verdicts")
+    table = Table("Was", "Would be", "By rule", "Posts", "Share", "Such as")
+    for change, count in difference.changes.most_common():
+        examples = "".join(filter(str.isprintable, ", ".join(difference.examples[change])))
+        table.add_row(*change, f"{count:,}", f"{count / difference.compared:.1%}", Text(examples))
+    if difference.changes:
+        Console().print(table)
+    for score in sorted(difference.unknown_scores):
+        typer.echo(f"No verdict has the score {score}, so its rules could not be tried")

@@ -1,0 +1,57 @@
+"""Puts an edited policy or list into effect while the worker runs."""
+
+import asyncio
+from collections.abc import Iterable
+from pathlib import Path
+
+import structlog
+
+from inference.errors import SetupError
+from inference.judge import Judge
+from inference.policy import Policy
+from streams.metrics import Metrics
+
+# Polled, because a ConfigMap changes by swapping a link, and a network volume sends no events.
+_SECONDS = 1.5
+
+log = structlog.get_logger()
+
+
+async def reload_policy(judge: Judge, metrics: Metrics) -> None:
+    """For ever. A wrong edit is reported once, and the last good policy stays."""
+    name, loaded, seen = judge.runtime.settings.policy, None, None
+    files = [Policy.path_of(name), *_lists_of(judge.policy)]
+    while True:
+        await asyncio.sleep(_SECONDS)
+        before, seen = seen, _states(files)
+        # Not while it is changing: the first half of a policy may be a valid one.
+        if seen != before or seen == loaded:
+            continue
+        loaded, label = seen, judge.rulebook.label
+        try:
+            policy = Policy.load(name)
+            files = [files[0], *_lists_of(policy)]
+            await asyncio.to_thread(judge.adopt, policy)
+        except SetupError as error:
+            log.error("policy_refused", cause=str(error), kept=label)
+            metrics.policy_refused.set(1)
+        else:
+            if judge.rulebook.label != label:
+                log.info("policy_loaded", policy=judge.rulebook.label)
+            metrics.policy_refused.set(0)
+            metrics.in_use(judge)
+
+
+def _lists_of(policy: Policy) -> list[Path]:
+    return [*policy.list_files("block"), *policy.list_files("allow")]
+
+
+def _states(files: Iterable[Path]) -> list[tuple[int, int, int] | None]:
+    def state(file: Path) -> tuple[int, int, int] | None:
+        try:
+            status = file.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_ctime_ns, status.st_size
+
+    return [state(file) for file in files]

@@ -1,0 +1,160 @@
+"""Conditions, lists and the breaker."""
+
+import hashlib
+import io
+import json
+import random
+
+import pytest
+from PIL import Image
+
+from inference.breaker import Breaker
+from inference.errors import SetupError
+from inference.hash_lists import HashList
+from inference.judgement import Content
+from inference.pictures.meme import as_jpeg, captioned
+from inference.pictures.pdq import pdq
+from inference.policy import BreakerLimits, Decision, Policy
+from memedetox.samples import cat, mountains, pistol
+from tests.support import HARMLESS, RUDE, memedetox, saved
+
+HASH = hashlib.sha256(b"a").hexdigest()
+DEFAULT = Policy.path_of("default").read_text()
+
+
+def policy(folder, text):
+    (folder / "policy.yaml").write_text(text)
+    return Policy.load(str(folder / "policy.yaml"))
+
+
+def listed(folder, text):
+    (folder / "list.txt").write_text(text, encoding="utf-8")
+    return HashList([folder / "list.txt"])
+
+
+def degraded(image):
+    return saved(image.resize((image.width // 2, image.height // 2), Image.Resampling.LANCZOS), "JPEG", quality=50)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "applies"),
+    [
+        ({"market": "no", "board": {"id": "010"}}, True),
+        ({"market": ["SE", "DE"], "board": {"id": 7}, "trusted": False}, True),
+        ({"market": "no", "board": {"id": 7}, "trusted": True}, False),
+        ({"market": False, "board": {"id": 7}}, False),
+        ({"market": "no", "board": 7}, False),
+        ({}, False),
+    ],
+)
+def test_conditions_on_metadata(tmp_path, metadata, applies):
+    conditions = "when: {market: [NO, DE], board.id: [010, 7]}, unless: {trusted: true}"
+    rules = policy(
+        tmp_path, f"version: 1\nname: p\nrules: [{{name: r, score: abuse, at_least: 0, action: block, {conditions}}}]"
+    )
+    assert rules.for_post(metadata).decide({"abuse": 0.5}).action == ("block" if applies else "allow")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HASH,
+        f"pdq {HASH}",
+        f"\ufeffPDQ\t{HASH.upper()}\r\n\r\n",
+        f"hash,quality,file\n{HASH},100,a.jpg\n,,\n",
+        f'Our list\n# note\n"pdq";"{HASH}"',
+    ],
+)
+def test_a_list_as_people_save_it(tmp_path, text):
+    assert listed(tmp_path, text).has_look([HASH])
+
+
+@pytest.mark.parametrize("line", [f"pdq {HASH[:-1]}", f"{HASH}0", f"md5 {HASH[:32]}", "see above"])
+def test_a_wrong_line_is_named(tmp_path, line):
+    with pytest.raises(SetupError, match="line 2"):
+        listed(tmp_path, f"{HASH}\n{line}")
+
+
+def test_a_pdq_matches_within_31_bits_and_a_sha256_only_whole(tmp_path):
+    generator = random.Random(0)
+    others = "".join(f"pdq {generator.randbytes(32).hex()}\n" for _ in range(70_000))
+    hashes = listed(tmp_path, f"{others}pdq {HASH}\nsha256 {'ab' * 31}00")
+    for bits in (0, 31, 32):
+        for places in (range(bits), range(256 - bits, 256), generator.sample(range(256), bits)):
+            near = f"{int(HASH, 16) ^ sum(1 << place for place in places):064x}"
+            assert hashes.has_look([near]) == (bits <= 31)
+    assert hashes.has_file("ab" * 31 + "00") and not hashes.has_file(HASH) and not hashes.has_look(["ab" * 32])
+
+
+def test_listed_memes_match_after_halving_and_jpeg_50_and_no_everyday_photo_does(data, tmp_path):
+    memes = [Image.open(path).convert("RGB") for path in sorted((data / "memes/hinglish/img").iterdir())[:200]]
+    hashes = listed(tmp_path, "\n".join(pdq(meme).hash for meme in memes))
+    looks = [pdq(Image.open(io.BytesIO(degraded(meme)))) for meme in memes]
+    assert sum(hashes.has_look(look.to_look_up) for look in looks) >= 0.95 * len(memes)
+    assert not any(hashes.has_look(pdq(Image.open(p)).to_look_up) for p in (data / "pictures/everyday/img").iterdir())
+
+
+def test_lists_made_by_the_hash_command(judge, cleaner, tmp_path):
+    armed = pistol().resize((1280, 960))
+    captioned_armed = armed.copy()
+    captioned_armed.paste(captioned(armed.resize((400, 300)), "you stupid idiot").crop((0, 0, 400, 50)), (440, 20))
+    rude = as_jpeg(captioned(mountains(), "you stupid idiot"))
+    banned = cat().rotate(20)
+    pictures = {"block": [as_jpeg(banned), saved(Image.new("RGB", (99, 99), "red"))], "allow": [as_jpeg(armed), rude]}
+    for kind, files in pictures.items():
+        (tmp_path / kind).mkdir()
+        for number, file in enumerate(files):
+            (tmp_path / kind / f"{number}.jpg").write_bytes(file)
+        (tmp_path / f"{kind}.txt").write_text(memedetox("hash", tmp_path / kind).stdout)
+    own = judge.for_post({})
+    own.adopt(policy(tmp_path, DEFAULT + "lists: {block: block.txt, allow: [allow.txt]}"))
+    assert own.rulebook.allowed.has_look([pdq(captioned_armed).hash])
+
+    expected = {
+        Content(pictures=(degraded(banned),)): Decision("block", "block-list"),
+        Content(pictures=(saved(mountains(), "GIF", save_all=True, append_images=[banned]),)): Decision(
+            "block", "block-list"
+        ),
+        Content(pictures=(saved(Image.new("RGB", (99, 99), "blue")),)): Decision("allow"),
+        Content(HARMLESS, (degraded(armed),)): Decision("allow", "allow-list"),
+        Content(pictures=(as_jpeg(captioned_armed),)): Decision("detox", "abuse"),
+        Content(RUDE, (rude,)): Decision("detox", "abuse"),
+    }
+    judged = own.judge(list(expected))
+    assert [each.decision for each in judged] == list(expected.values())
+    assert cleaner.under(own).clean(RUDE, judged[-1]).after.pictures[0].picture.data == rude
+    assert judge.rulebook.label != own.rulebook.label
+
+
+def test_the_breaker_opens_on_a_leap_spares_listed_pictures_and_closes_again():
+    breaker, limits = Breaker(), BreakerLimits(share=0.2, posts=50)
+    block, allow, on_list = Decision("block", "hate"), Decision("allow"), Decision("block", "block-list")
+
+    def guarded(decisions):
+        return [breaker.guard(decision, limits) for decision in decisions]
+
+    usual = ([block] + [allow] * 9) * 20
+    assert guarded(usual) == usual
+    assert guarded([block] * 30)[-20:] == [Decision("review", "breaker")] * 20
+    assert guarded([on_list, allow]) == [on_list, allow]
+    assert guarded([allow] * 50 + [block])[-1] == block and not breaker.is_open
+
+
+def test_policy_diff_counts_each_past_verdict_once(tmp_path):
+    def verdict(name, action, abuse, **fields):
+        identity = {"id": name, "decision_id": name, "decided_at": "2026-12-25T10:00:00Z", "model": "m", "policy": "p"}
+        return json.dumps(identity | {"action": action, "scores": {"hate": 0, "abuse": abuse}} | fields)
+
+    kids = {"metadata": {"board": "kids"}}
+    lines = [verdict("a", "allow", 0.4, **kids)] * 2 + [
+        "",
+        verdict("b", "allow", 0.4),
+        verdict("c", "detox", 0.9),
+        verdict("d", "error", 0),
+    ]
+    (tmp_path / "verdicts.jsonl").write_text("\n".join(lines))
+    policy(tmp_path, DEFAULT + "  - {name: young, score: abuse, at_least: 0.3, action: review, when: {board: kids}}")
+    output = memedetox("policy", "diff", tmp_path / "policy.yaml", tmp_path / "verdicts.jsonl").stdout
+    (row,) = [line for line in output.splitlines() if "young" in line]
+    assert "would change 1 of 3 verdicts" in output and "No verdict has the score harm" in output
+    assert row.replace("│", " ").split() == ["allow", "review", "young", "1", "33.3%", "a"]
