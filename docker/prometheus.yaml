@@ -1,0 +1,6 @@
+global: {scrape_interval: 15s}
+rule_files: [alerts.yaml]
+scrape_configs:
+  - job_name: memedetox
+    static_configs:
+      - targets: ["worker:9464"]

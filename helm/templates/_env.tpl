@@ -1,0 +1,71 @@
+{{/* A worker's variables. Takes the root as `root`, and `agent`, its values. */}}
+{{- define "memedetox.env" -}}
+{{- $v := .root.Values -}}
+{{- $settings := dict
+  "DEVICE" (.agent.gpus | empty | ternary "cpu" $v.device)
+  "BUNDLE" "/opt/bundle"
+  "CACHE_DIR" "/var/cache/memedetox"
+  "POLICY" "/etc/memedetox/policy/policy.yaml"
+  "HTTP_HOST" "0.0.0.0"
+  "HTTP_PORT" 9464
+  "DRAIN_TIMEOUT" $v.drainSeconds
+  "BROKERS" $v.kafka.brokers
+  "GROUP" $v.kafka.group
+  "KAFKA_SECURITY" $v.kafka.security
+  "MEDIA_SOURCES" (join "," $v.media.sources)
+  "MEDIA_NETWORKS" (join "," $v.media.networks)
+  "MEDIA_STORE" $v.media.store
+  "LLM_URL" $v.llm.url
+  "LLM_MODEL" $v.llm.model
+-}}
+{{- range $topic, $name := $v.kafka.topics }}
+{{- $_ := set $settings (printf "TOPIC_%s" (snakecase $topic | upper)) $name }}
+{{- end }}
+{{- if $v.kafka.tls.existingSecret }}
+{{- $_ := set $settings "KAFKA_CA_FILE" "/etc/memedetox/kafka/ca.crt" }}
+{{- end }}
+{{- if $v.kafka.tls.mutual }}
+{{- $_ := required "kafka.tls.mutual needs kafka.tls.existingSecret" $v.kafka.tls.existingSecret }}
+{{- $_ := set $settings "KAFKA_CERT_FILE" "/etc/memedetox/kafka/tls.crt" }}
+{{- $_ := set $settings "KAFKA_KEY_FILE" "/etc/memedetox/kafka/tls.key" }}
+{{- end }}
+{{- if hasPrefix "SASL" $v.kafka.security }}
+{{- $_ := set $settings "KAFKA_SASL_MECHANISM" $v.kafka.sasl.mechanism }}
+{{- range list "username" "password" }}
+- name: MEMEDETOX_KAFKA_{{ upper . }}
+  valueFrom:
+    secretKeyRef:
+      name: {{ required "SASL needs kafka.sasl.existingSecret" $v.kafka.sasl.existingSecret | quote }}
+      key: {{ . }}
+{{- end }}
+{{- end }}
+{{- range $name, $value := $v.settings }}
+{{- $_ := set $settings $name $value }}
+{{- end }}
+{{- range $name, $value := $settings }}
+{{- if ne (toString $value) "" }}
+- name: MEMEDETOX_{{ $name }}
+  value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
+{{- end }}
+{{- end }}
+{{- with $v.llm.existingSecret }}
+- name: MEMEDETOX_LLM_API_KEY
+  valueFrom:
+    secretKeyRef: {name: {{ quote . }}, key: api-key}
+{{- end }}
+{{- with $secret := $v.media.s3.existingSecret }}
+{{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+- name: {{ . }}
+  valueFrom:
+    secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}}
+{{- end }}
+{{- end }}
+{{- range $name, $value := dict "AWS_ENDPOINT_URL" $v.media.s3.endpoint "AWS_DEFAULT_REGION" $v.media.s3.region }}
+{{- if $value }}
+- {name: {{ $name }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}
+{{- with $v.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

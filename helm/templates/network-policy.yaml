@@ -1,0 +1,33 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "memedetox.name" . }}
+  labels:
+    {{- include "memedetox.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "memedetox.selector" . | nindent 6 }}
+    matchExpressions:
+      - {key: app.kubernetes.io/component, operator: In, values: [classify, detox]}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: http}]
+      from:
+        # For `helm test`.
+        - podSelector:
+            matchLabels:
+              {{- include "memedetox.selector" . | nindent 14 }}
+        {{- range .Values.networkPolicy.metricsFrom }}
+        - {{ toJson . }}
+        {{- end }}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- if not .Values.networkPolicy.egress }}
+    {{- fail "networkPolicy.egress must let the workers reach Kafka" }}
+    {{- end }}
+    {{- range .Values.networkPolicy.egress }}
+    - {{ toJson . }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,147 @@
+# These values want one NVIDIA GPU for each pod. For CPUs alone, add `-f values-cpu.yaml`.
+
+image:
+  # No image is published: build one from the Dockerfile.
+  repository: memedetox
+  # By default <appVersion>-cuda, or <appVersion>-cpu when `device` is cpu.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# cuda, tensorrt, cpu, or auto. With cuda or tensorrt, a pod that finds no GPU fails instead of crawling.
+device: cuda
+
+bundle:
+  # A claim that holds a bundle from `memedetox export`. Empty, the bundle that was built into the image.
+  existingClaim: ""
+  # Its folder in that claim. Changing it rolls the pods over to another bundle.
+  subPath: ""
+
+engineCache:
+  # A claim that every pod can write, so that TensorRT's engines are built once. Empty, each pod builds its own.
+  existingClaim: ""
+
+kafka:
+  brokers: kafka:9092
+  group: memedetox
+  topics: {posts: posts, verdicts: verdicts, flagged: flagged, cleaned: cleaned, deadLetters: dead-letters}
+  # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
+  security: PLAINTEXT
+  sasl:
+    mechanism: SCRAM-SHA-512
+    # With the keys `username` and `password`.
+    existingSecret: ""
+  tls:
+    # With the key `ca.crt`, and for mutual TLS `tls.crt` and `tls.key`. Empty, the system's authorities.
+    existingSecret: ""
+    mutual: false
+
+media:
+  # Where a post's URLs may lead, such as s3://uploads or https://cdn.example.com/img.
+  sources: []
+  # Private networks that a listed host may resolve to.
+  networks: []
+  # Where cleaned pictures go, such as s3://cleaned/posts. Empty, they travel inline.
+  store: ""
+  s3:
+    endpoint: ""
+    region: ""
+    # With the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Empty, the service account's identity.
+    existingSecret: ""
+
+llm:
+  # An OpenAI-compatible server, up to /v1. Empty, the bundle's small rewriter.
+  url: ""
+  model: ""
+  # With the key `api-key`.
+  existingSecret: ""
+
+policy:
+  # A ConfigMap of your own, with `policy.yaml` and its lists. Empty, one is made from the two values below.
+  existingConfigMap: ""
+  # `--set-file policy.content=policy.yaml`. Empty, the default policy. A change restarts no pod.
+  content: ""
+  # Small hash lists, by file name. A ConfigMap holds about 14,000 hashes: mount larger lists as a volume.
+  files: {}
+
+classify:
+  replicas: 2
+  gpus: 1
+  resources:
+    requests: {cpu: "4", memory: 6Gi}
+    limits: {cpu: "4", memory: 6Gi}
+  autoscaling: {minReplicas: 2, maxReplicas: 4, lagPerPod: 500}
+
+detox:
+  replicas: 1
+  gpus: 1
+  resources:
+    requests: {cpu: "2", memory: 6Gi}
+    limits: {cpu: "2", memory: 6Gi}
+  autoscaling: {minReplicas: 1, maxReplicas: 4, lagPerPod: 50}
+
+# For the pods that have a GPU.
+gpu:
+  resourceName: nvidia.com/gpu
+  runtimeClassName: ""
+  nodeSelector: {}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+priorityClassName: ""
+
+# Long enough for TensorRT to build its engines.
+startupSeconds: 2400
+# For the posts in hand when a pod stops. The grace period is 20 seconds longer.
+drainSeconds: 45
+
+# Any other setting, without its prefix: {LOG_LEVEL: debug}.
+settings: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+serviceAccount:
+  annotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: false
+  # Who may read /metrics, as NetworkPolicy peers.
+  metricsFrom: []
+  # NetworkPolicy egress rules for Kafka, the media stores and the language model. DNS is always allowed.
+  egress: []
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where you keep a copy of docs/runbook.md. Each alert links to its heading there.
+  runbookUrl: docs/runbook.md
+
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# Scales each agent on its group's lag, within its `autoscaling`. More pods than partitions would be idle.
+keda:
+  enabled: false

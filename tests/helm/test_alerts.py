@@ -1,0 +1,75 @@
+"""Each alert, as the chart renders it, fires on a fault and is quiet without it."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from streams.metrics import Metrics
+from tests.helm.chart import CHART, render
+from tests.support import need
+
+SLOW = 'end_to_end_seconds_bucket{agent="classify",le="10.0"}'
+# A series a minute, for an hour and a half.
+HEALTHY = {
+    'no_progress_seconds{agent="classify"}': "1x90",
+    'no_progress_seconds{agent="detox"}': "1x90",
+    'committed_lag_records{agent="classify"}': "90000-500x90",
+    SLOW: "0+990x90",
+    'end_to_end_seconds_count{agent="classify"}': "0+1000x90",
+    'verdicts_total{action="allow"}': "0+950x90",
+    'verdicts_total{action="block"}': "0+50x60 3100+100x29",
+    "dead_letters_total{}": "0+2x90",
+    'info{device="cpu",device_asked="cpu"}': "1x90",
+    'info{device="cuda",device_asked="auto"}': "1x90",
+    "breaker_open{}": "0x90",
+    "policy_refused{}": "0x90",
+    'waiting_records{reason="dependency"}': "5x90",
+    'waiting_records{reason="newer_format"}': "0x90",
+}
+FAULTS = {
+    "MemedetoxDown": {'no_progress_seconds{agent="detox"}': "1x60"},
+    "MemedetoxNoProgress": {'no_progress_seconds{agent="classify"}': "0x80 60+60x9"},
+    "MemedetoxLagGrowing": {'committed_lag_records{agent="classify"}': "0+100x90"},
+    "MemedetoxLatencyBudgetBurning": {SLOW: "0+700x90"},
+    "MemedetoxDeadLetters": {"dead_letters_total{}": "0+50x90"},
+    "MemedetoxOnCpuByAccident": {'info{device="cpu",device_asked="auto"}': "1x90"},
+    "MemedetoxFlagRateJumped": {'verdicts_total{action="block"}': "0+50x70 4000+500x19"},
+    "MemedetoxBreakerOpen": {"breaker_open{}": "0x80 1x9"},
+    "MemedetoxPolicyRefused": {"policy_refused{}": "0x80 1x9"},
+    "MemedetoxPausedByNewerFormat": {'waiting_records{reason="newer_format"}': "0x80 3x9"},
+}
+
+
+@pytest.fixture(scope="module")
+def rules():
+    return render("values-example.yaml")["PrometheusRule", "memedetox"]["spec"]
+
+
+@pytest.mark.parametrize("firing", [None, *FAULTS])
+def test_only_the_faults_own_alert_fires(rules, firing, tmp_path):
+    series = [
+        {"series": "memedetox_" + name.replace("{", '{job="memedetox",namespace="default",'), "values": values}
+        for name, values in (HEALTHY | FAULTS.get(firing, {})).items()
+    ]
+    expected = [{"labels": f'{{alertname="{firing}"}}', "value": 1}] if firing else []
+    query = {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "90m", "exp_samples": expected}
+    case = {"interval": "1m", "input_series": series, "promql_expr_test": [query]}
+    (tmp_path / "rules.yaml").write_text(json.dumps(rules))
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": [case]}))
+    done = subprocess.run([need("promtool"), "test", "rules", tmp_path / "test.yaml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_every_alert_is_tested_has_a_runbook_entry_and_reads_catalogued_metrics(rules):
+    alerts = rules["groups"][0]["rules"]
+    headings = re.findall(r"^## (\w+)", (CHART.parent / "docs" / "runbook.md").read_text(), re.MULTILINE)
+    assert [alert["alert"] for alert in alerts] == list(FAULTS) == headings
+    for alert in alerts:
+        assert (
+            alert["annotations"]["runbook_url"]
+            == f"https://wiki.example.com/memedetox/runbook#{alert['alert'].lower()}"
+        )
+        names = {re.sub("_(bucket|count)$", "", name) for name in re.findall(r"memedetox_\w+", alert["expr"])}
+        assert names <= {entry.name for entry in Metrics().catalogue}
