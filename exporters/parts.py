@@ -18,6 +18,7 @@ from exporters.backbones import Backbone, revision_of
 from exporters.faster import write_faster
 from exporters.graphs import HalfEmbedding, export_graph
 from exporters.head_models import Calibrated, Fusion, HateMeNot, MemeDetoxNet, Network
+from exporters.ocr_models import write_any_height
 from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
 from exporters.sources import HeadFile
 from exporters.text_model import TEXT_ENCODER, TextClassifier
@@ -71,9 +72,10 @@ class Parts:
 
     def ocr(self) -> None:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
-        for (name, path), pixels in zip(sources.ocr_models().items(), (meme, meme[5:55]), strict=True):
-            shutil.copyfile(path, self.folder / f"{name}.onnx")
-            height, width = SIZES[name][0 if pixels is meme else 2]
+        shutil.copyfile(sources.ocr_models()["ocr-detect"], self.folder / "ocr-detect.onnx")
+        write_any_height(sources.ocr_models()["ocr-recognise"], self.folder / "ocr-recognise.onnx")
+        for name, pixels, size in (("ocr-detect", meme, 0), ("ocr-recognise", meme[5:55], 2)):
+            height, width = SIZES[name][size]
             write_faster(self.folder, name, {"x": as_input(pixels, width, height)})
 
     def text(self) -> None:

@@ -52,6 +52,11 @@ class Graph:
         parts = self._session.get_provider_graph_assignment_info()
         return Counter(part.ep_name for part in parts for _ in part.get_nodes())
 
+    @property
+    def input_shape(self) -> list[int | str]:
+        """The first input's, with a name for each size that may vary."""
+        return list(self._session.get_inputs()[0].shape)
+
     def metadata(self, key: str) -> str:
         return str(self._session.get_modelmeta().custom_metadata_map[key])
 

@@ -51,7 +51,7 @@ class Models:
         self.heads = {spec.score_name: Head(runtime, self.clip, spec) for spec in runtime.bundle.manifest.heads}
         self.text_scorer = loading.result() if loading else TextScorer(runtime)
         # One more than there are cores, so that none idles between two pictures.
-        self._gate = Gate(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
+        self.gate = Gate(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
         warming = self.clip.encoder.submit([self._blank_pixels])
         self.text_scorer.score([normalise("kya haal hai").text()])  # Loads the dictionaries too.
@@ -67,7 +67,7 @@ class Models:
             for frame, size in frames
             for shown in as_shown(frame)
         )
-        with self._gate.admitting(pixel_count):
+        with self.gate.admitting(pixel_count):
             while step := next(self._spread("decode", lambda steps: next(steps, None), [prepared])):
                 shown, size, look, pixels = step
                 (features,) = self.clip.encoder.submit([pixels])

@@ -18,7 +18,7 @@ from streams.media.library import Library
 from streams.messages import Cleaned, Error, Verdict
 from streams.metrics import Metrics
 from streams.outcomes import cleaned_of, judge_envelope, verdict_of
-from streams.posts import Envelope, read_post
+from streams.posts import LONGEST_ID, Envelope, read_post
 from streams.records import ERROR_CODE, ERROR_MESSAGE, OMITTED, SOURCE, Incoming, Outgoing
 from streams.settings import StreamSettings
 
@@ -81,7 +81,11 @@ class Classify(_Agent):
     def _tombstones(self, record: Incoming) -> list[Outgoing]:
         """It reaches `cleaned` through `flagged`, behind any cleaning still to come."""
         topics = (self.settings.topic_verdicts, self.settings.topic_flagged, self.settings.topic_dead_letters)
-        return [Outgoing(topic, record.key, None, record.trace_headers) for topic in topics if record.key is not None]
+        if not record.key or len(record.key.decode(errors="replace")) > LONGEST_ID:  # It is no post's id.
+            return []
+        return [
+            Outgoing(name, record.key, None, record.trace_headers, Outgoing(name, record.key, None)) for name in topics
+        ]
 
     def _answers(self, record: Incoming, verdict: Verdict) -> Iterator[Outgoing]:
         published = self._public(verdict, record, record.timestamp)

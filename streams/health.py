@@ -1,9 +1,10 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
 import contextlib
+import threading
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -20,18 +21,21 @@ class Progress:
 
     is_consuming: Callable[[], bool] = lambda: False
     has_work: Callable[[], bool] = lambda: False
+    queued_threads: Collection[int] = ()
+    """Threads whose post is waiting its turn for the cores. Behind many albums, that takes long and is no hang."""
     waiting: Counter[str] = field(default_factory=Counter)
     """Records that are put aside, by what they wait for."""
-    _started: dict[object, float] = field(default_factory=dict)
+    _started: dict[int, float] = field(default_factory=dict)
+    _last_queued: dict[int, float] = field(default_factory=dict)
     _advanced: float = field(default_factory=time.monotonic)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        self._started[token := object()] = time.monotonic()
+        self._started[thread := threading.get_ident()] = time.monotonic()
         try:
             yield
         finally:
-            del self._started[token]
+            del self._started[thread]
 
     @contextlib.contextmanager
     def waiting_for(self, reason: str) -> Iterator[None]:
@@ -49,7 +53,10 @@ class Progress:
         """Seconds on one record, or with work and nothing finished. Waiting is neither: no restart would end it."""
         if not self.has_work() or self.waiting.total():
             self.advance()
-        return time.monotonic() - min([self._advanced, *self._started.values()])
+        for thread in [*self.queued_threads]:
+            self._last_queued[thread] = time.monotonic()
+        starts = [max(start, self._last_queued.get(thread, 0)) for thread, start in self._started.copy().items()]
+        return time.monotonic() - min(starts, default=self._advanced)
 
 
 @dataclass

@@ -32,8 +32,9 @@ async def reload_policy(judge: Judge, metrics: Metrics) -> None:
             policy = Policy.load(name)
             files = [files[0], *_lists_of(policy)]
             await asyncio.to_thread(judge.adopt, policy)
-        except SetupError as error:
-            log.error("policy_refused", cause=str(error), kept=label)
+        except Exception as error:  # Whatever an edit does, it must not stop every worker at once.
+            cause = str(error) if isinstance(error, SetupError) else type(error).__name__
+            log.error("policy_refused", cause=cause, kept=label)
             metrics.policy_refused.set(1)
         else:
             if judge.rulebook.label != label:
@@ -50,7 +51,7 @@ def _states(files: Iterable[Path]) -> list[tuple[int, int, int] | None]:
     def state(file: Path) -> tuple[int, int, int] | None:
         try:
             status = file.stat()
-        except OSError:
+        except (OSError, ValueError):
             return None
         return status.st_ino, status.st_ctime_ns, status.st_size
 

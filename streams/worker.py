@@ -96,6 +96,8 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
             log.warning("topic_check", advice=warning)
         judge = await asyncio.to_thread(Judge, bundle, models, metrics.stopwatch)
         metrics.in_use(judge)
+        for progress in health.agents.values():
+            progress.queued_threads = judge.models.gate.queued_threads
         runtime = judge.runtime
         in_use = {"model": bundle.version, "policy": judge.rulebook.label, "device": runtime.device}
         log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=judge.models.reader.tesseract.available)

@@ -12,6 +12,7 @@ from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
 
 _LINE_HEIGHT = 48
+_SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 32, 0.82, 0.05
 _TALLEST_PANEL = 1400
 _WIDEST_LINE = 2400
 # The recogniser is shy of spaces between tight capitals: one that it merely suspects is usually there.
@@ -52,11 +53,21 @@ class Recogniser:
     def __init__(self, graph: OcrGraph) -> None:
         self._graph = graph
         self._alphabet = ["", *graph.any_size.metadata("character").removesuffix("\n").split("\n"), " "]
+        # An older bundle has the recogniser as PaddleOCR ships it.
+        self._skimmed_height = _LINE_HEIGHT if graph.any_size.input_shape[2] == _LINE_HEIGHT else _SKIMMED_HEIGHT
 
-    def read(self, crop: Array, stretch: float = 1.0) -> tuple[str, float]:
+    def read(self, crop: Array) -> tuple[str, float]:
         """The text of one upright line, and the mean probability of its characters."""
-        width = stretch * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
-        (steps,) = self._graph(as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), _LINE_HEIGHT))
+        return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT)
+
+    def skim(self, crop: Array) -> tuple[str, float]:
+        """The same from little over half the pixels, which is what the model's time goes by."""
+        margin = round(_SKIMMED_MARGIN * len(crop))
+        width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
+        return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height)
+
+    def _read(self, crop: Array, width: float, height: int) -> tuple[str, float]:
+        (steps,) = self._graph(as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), height))
         best = steps.argmax(axis=1)
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
         suspected = (best == 0) & (steps[:, -1] > _SPACE_PROBABILITY)

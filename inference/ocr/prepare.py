@@ -7,7 +7,7 @@ import cv2
 from inference.arrays import Array
 
 _SMALLEST_SIDE = 416
-_USUAL_SIDE = 576
+_USUAL_SIDE = 512
 _SHARP_SIDE = 1400
 _MOST_PIXELS = 3_000_000
 

@@ -19,11 +19,10 @@ from inference.ocr.shapes import OcrGraph
 from inference.text import english, hindi
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+_SURE_OF_A_SKIM = 0.96
 _SURE = 0.9
 _LEGIBLE = 0.6
 _SMALL_LINE = 13
-# Recognition costs by width, and reads a line this much narrower just as well. A retry has the full width.
-_SQUEEZE = 0.82
 _GREEK = re.compile("[\u0370-\u03ff]")
 _PLAIN_WORD = re.compile(r"(?<![\w#@/.])[A-Za-z]{5,}\b(?![@/]|\.[a-z])")
 
@@ -74,12 +73,14 @@ class Reader:
         lines = self._detector.find(pixels, scale)
         # A screenshot's small print survives shrinking only in part.
         if scale < 0.8 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
-            lines = self._detector.find(pixels, min(1.0, prepare.detection_scale(width, height, zoom=2)))
+            lines = self._detector.find(pixels, min(1.0, prepare.detection_scale(width, height, zoom=2.25)))
         return lines
 
     def _read_line(self, line: Line, pixels: Array) -> Line:
         crop = line.crop(pixels)
-        text, confidence = self._recogniser.read(crop, _SQUEEZE)
+        text, confidence = self._recogniser.skim(crop)
+        if _LEGIBLE < confidence < _SURE_OF_A_SKIM:
+            text, confidence = max((text, confidence), self._recogniser.read(crop), key=lambda reading: reading[1])
         best = replace(line, text=text, confidence=confidence)
         if confidence >= _SURE and _is_legible(best):
             return best

@@ -12,8 +12,8 @@ from inference.runtime import Runtime
 
 Size = tuple[int, int]
 SIZES: Mapping[str, list[Size]] = {
-    "ocr-detect": [(640, 640), (800, 800), (1280, 1280)],
-    "ocr-recognise": [(48, 160), (48, 320), (48, 640), (48, 1280)],
+    "ocr-detect": [(544, 544), (704, 704), (1280, 1280)],
+    "ocr-recognise": [(32, 160), (32, 320), (32, 640), (32, 1280), (48, 640)],
 }
 _COLUMNS_A_STEP = 8
 
@@ -28,18 +28,28 @@ class OcrGraph:
     any_size: Graph
     fixed: Mapping[Size, Graph] = field(default_factory=dict)
     """A session for each size, smallest first. What fits none of them is rare, and runs as it is."""
+    pads_height: bool = False
 
     @classmethod
     def open(cls, runtime: Runtime, name: str) -> "OcrGraph":
-        sizes = SIZES[name] if runtime.gpu_shapes else []
+        any_size = runtime.graph(name, threads=1)
+        height = any_size.input_shape[2]
+        sizes = [size for size in SIZES[name] if runtime.gpu_shapes and (isinstance(height, str) or size[0] == height)]
         fixed = {size: runtime.graph(name, threads=1, profile=profile_of(size)) for size in sizes}
         for size, graph in fixed.items() if runtime.device != "cpu" else ():  # Plans them before the first post.
             graph(x=np.zeros((1, 3, *size), np.float32))
-        return cls(runtime.graph(name, threads=1), fixed)
+        return cls(any_size, fixed, pads_height=name == "ocr-detect")
 
     def __call__(self, pixels: Array) -> Array:
         height, width = pixels.shape[2:]
-        size = next((size for size in self.fixed if height <= size[0] and width <= size[1]), None)
+        size = next(
+            (
+                size
+                for size in self.fixed
+                if width <= size[1] and (height <= size[0] if self.pads_height else height == size[0])
+            ),
+            None,
+        )
         if size is None:
             return self.any_size(x=pixels)[0]
         # Both models pool over the whole input. Padding with more of the same leaves those averages as they were.

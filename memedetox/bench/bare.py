@@ -3,7 +3,7 @@
 import time
 import timeit
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,7 +22,11 @@ _SIDE = 1024
 
 
 def measure_bare(
-    settings: InferenceSettings, memes: Sequence[bytes], texts: Sequence[bytes], processor: str
+    settings: InferenceSettings,
+    memes: Sequence[bytes],
+    texts: Sequence[bytes],
+    processor: str,
+    baseline: Callable[[], dict[str, float]],
 ) -> Figures:
     stages: list[tuple[str, float]] = []
     pipeline = Pipeline(settings, Stopwatch(lambda *timed: stages.append(timed)))
@@ -33,10 +37,13 @@ def measure_bare(
     pipeline.reposts = Reposts(0)
     _run(pipeline, memes[:4])
     stages.clear()
-    figures.runs["memes"] = _run(pipeline, memes)
+    # Before and after the baseline, since a shared machine's speed drifts by the minute.
+    before, figures.baseline_per_second = _timed(pipeline, memes), baseline()
+    after = _timed(pipeline, memes)
+    figures.runs["memes"] = Run.of(before[0] + after[0], before[1] + after[1])
     totals: Counter[str] = Counter()
     for stage, seconds in stages:
-        totals.update({stage: 1000 * seconds / len(memes)})
+        totals.update({stage: 1000 * seconds / (2 * len(memes))})
     figures.stage_ms_a_meme = dict(totals)
     figures.runs["texts"] = _run(pipeline, texts)
     pipeline.reposts = Reposts(64)
@@ -48,6 +55,10 @@ def measure_bare(
 
 
 def _run(pipeline: Pipeline, messages: Sequence[bytes]) -> Run:
+    return Run.of(*_timed(pipeline, messages))
+
+
+def _timed(pipeline: Pipeline, messages: Sequence[bytes]) -> tuple[list[float], float]:
     def latency(message: bytes) -> float:
         began = time.perf_counter()
         pipeline.classify(read_post(message)).encode()
@@ -56,7 +67,7 @@ def _run(pipeline: Pipeline, messages: Sequence[bytes]) -> Run:
     started = time.perf_counter()
     with ThreadPoolExecutor(POSTS_AT_ONCE) as threads:
         latencies = list(threads.map(latency, messages))
-    return Run.of(latencies, time.perf_counter() - started)
+    return (latencies, time.perf_counter() - started)
 
 
 def _peak_gflops() -> float:

@@ -21,7 +21,7 @@ from streams.kafka.security import librdkafka_config
 from streams.kafka.topics import Cluster
 from streams.settings import StreamSettings
 
-_LOADS = (0.25, 0.5, 0.75, 0.9)
+_LOADS = (0.5, 0.75, 0.9, 1.1)
 _PATIENCE = 300
 # The embedded broker keeps 5 MB a partition.
 _BYTES_IN_FLIGHT = 4 * 2**20

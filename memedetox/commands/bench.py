@@ -52,13 +52,16 @@ def bench(
     texts = [json.dumps({"text": text}).encode() for text in _sample(words, _TEXTS_A_MEME * posts)]
     out.mkdir(parents=True, exist_ok=True)
     typer.echo("Measuring the bare pipeline", err=True)
-    figures = measure_bare(load_settings(InferenceSettings), _named(memes), _named(texts), _processor())
+    figures = measure_bare(
+        load_settings(InferenceSettings),
+        _named(memes),
+        _named(texts),
+        _processor(),
+        lambda: _run_baseline(pictures) if baseline else {},
+    )
     if kafka:
         typer.echo("Measuring a worker through Kafka", err=True)
         measure_through_kafka(figures, memes, texts, out / "worker.log", sweep=sweep)
-    if baseline:
-        typer.echo("Measuring the baseline", err=True)
-        figures.baseline_per_second = _run_baseline(pictures)
     (out / "bench.json").write_text(figures.model_dump_json(indent=2), encoding="utf-8")
     if figures.sweep:
         figures.plot(out / "sweep.svg")
@@ -90,6 +93,7 @@ def _processor() -> str:
 
 
 def _run_baseline(pictures: Sequence[bytes]) -> dict[str, float]:
+    typer.echo("Measuring the baseline", err=True)
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, str(number)) for number in range(len(pictures))]
         for file, data in zip(files, pictures, strict=True):

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -38,6 +39,9 @@ def demo(
 ) -> None:
     """Start a broker and a worker, send posts through them, write a report, and stop."""
     posts: Iterable[Input] = read_inputs(find_files(inputs)) if inputs else demo_inputs()
+    # A deployment's settings would not fit the embedded broker, and would put the demo's pictures in a real store.
+    for name in [name for name in os.environ if name.startswith(("MEMEDETOX_KAFKA_", "MEMEDETOX_MEDIA_STORE"))]:
+        del os.environ[name]
     models = load_settings(InferenceSettings)
     ensure_bundle(models)
     results, table = ResultsFolder(out), Table("Post", "Action", "Rule", "Highest score", "Outcome")

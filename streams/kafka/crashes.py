@@ -19,8 +19,8 @@ class Note(BaseModel):
 
     held: int = 0
     """Owners in a row that did not get clear of where they started, this one included. 0 once handed over."""
-    suspect: int | None = None
-    tries: int = 0
+    tries: dict[int, int] = {}
+    """By offset, how often a record was tried alone and never returned."""
 
     @classmethod
     def read(cls, metadata: str) -> "Note":
@@ -35,27 +35,25 @@ class Watch:
     """One partition's note, while this worker holds it."""
 
     note: Note
+    start: int
     careful: bool
     """Whether records must be tried alone."""
-    finished: int = 0
 
     @classmethod
-    def take_over(cls, found: Note) -> "Watch":
-        return cls(found.model_copy(update={"held": found.held + 1}), found.held >= _CRASHES_BEFORE_CARE)
+    def take_over(cls, found: Note, start: int) -> "Watch":
+        return cls(found.model_copy(update={"held": found.held + 1}), start, found.held >= _CRASHES_BEFORE_CARE)
 
     def crashes_of(self, offset: int) -> int:
-        return self.note.tries if self.note.suspect == offset else 0
+        return self.note.tries.get(offset, 0)
 
     def suspect(self, offset: int) -> None:
-        # A record before the suspect is one that waits for a dependency. It must not wipe the suspect's count.
-        if self.note.suspect is None or offset >= self.note.suspect:
-            self.note.tries, self.note.suspect = self.crashes_of(offset) + 1, offset
+        self.note.tries[offset] = self.crashes_of(offset) + 1
 
     def acquit(self, offset: int) -> None:
-        if self.note.suspect == offset:
-            self.note.tries, self.note.suspect = 0, None
+        self.note.tries.pop(offset, None)
 
-    def finish(self, *, caught_up: bool) -> None:
-        self.finished += 1
-        if caught_up or self.finished >= _STRETCH:
-            self.note.held, self.careful = 1, False
+    def reach(self, committable: int, *, caught_up: bool) -> None:
+        """Only the commit counts as progress: behind a post that hangs, any number of others finish."""
+        self.note.tries = {offset: count for offset, count in self.note.tries.items() if offset >= committable}
+        if committable >= self.start + (1 if caught_up else _STRETCH):
+            self.note.held, self.careful = min(self.note.held, 1), False

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -26,6 +26,7 @@ from streams.records import Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15
+_STRANDED_SECONDS = 3
 
 log = structlog.get_logger()
 
@@ -51,7 +52,7 @@ class Delivery:
     progress: Progress
     turns: Turns
     compacted: Collection[str] = ()
-    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    _tasks: dict[asyncio.Task[bool], tuple[int, int]] = field(default_factory=dict)
     _latest: dict[bytes, asyncio.Task[bool]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -74,9 +75,9 @@ class Delivery:
             watching.cancel()
 
     def _start(self, record: Incoming, watch: Watch) -> None:
-        task: asyncio.Task[Any] = asyncio.create_task(self._deliver(record, watch, self._latest.get(record.key or b"")))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task = asyncio.create_task(self._deliver(record, watch, self._latest.get(record.key or b"")))
+        self._tasks[task] = record.source.partition, record.source.offset
+        task.add_done_callback(self._tasks.pop)
         if key := record.key:
             self._latest[key] = task
             task.add_done_callback(lambda _: self._latest.get(key) is task and self._latest.pop(key))
@@ -94,9 +95,7 @@ class Delivery:
             return False
         except Exception as error:
             die(error)
-        partition, ledger = record.source.partition, self._consumer.ledger
-        ledger.finish(partition, record.source.offset)
-        watch.finish(caught_up=not ledger.open_in(partition))
+        self._consumer.ledger.finish(record.source.partition, record.source.offset)
         self.progress.advance()
         return True
 
@@ -131,12 +130,11 @@ class Delivery:
             if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
                 return self.agent.give_up(record)
             async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
-                with self.progress.working():
-                    answering = self._threads.submit(self.agent.answer, record, last_try=last_try)
-                    return await asyncio.wrap_future(answering)
+                answer = self.progress.working()(self.agent.answer)
+                return await asyncio.wrap_future(self._threads.submit(answer, record, last_try=last_try))
 
     @contextlib.asynccontextmanager
-    async def _on_trial(self, record: Incoming, watch: Watch) -> Any:
+    async def _on_trial(self, record: Incoming, watch: Watch) -> AsyncIterator[None]:
         offset = record.source.offset
         watch.suspect(offset)
         while not await self._consumer.commit():  # noqa: ASYNC110
@@ -151,17 +149,17 @@ class Delivery:
         await self._consumer.commit()
 
     async def _refetch_dropped(self) -> None:
-        """Open records that nobody is handling were dropped by Faust, which does so around a rebalance."""
-        stranded = 0
+        """An open record that nobody takes up was dropped by Faust, which does so around a rebalance."""
+        consumer, before = self._consumer, set[tuple[int, int]]()
         while True:
-            await asyncio.sleep(1)
-            consumer = self._consumer
-            is_stranded = consumer.ledger.open and not self._tasks and consumer.flow_active
-            stranded = stranded + 1 if is_stranded else 0
-            if stranded == 3:
+            await asyncio.sleep(_STRANDED_SECONDS)
+            firsts = {first for first in consumer.ledger.committable().items() if consumer.ledger.open_in(first[0])}
+            is_flowing = consumer.flow_active and all(partition in consumer.committed for partition, _ in firsts)
+            stranded = firsts - set(self._tasks.values()) if is_flowing else set()
+            if stranded & before:
                 log.info("refetching", records=consumer.ledger.open)
                 await consumer.perform_seek()
-                stranded = 0
+            before = stranded - before
 
 
 def _incoming(message: Any) -> Incoming:

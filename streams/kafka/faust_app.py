@@ -61,20 +61,13 @@ class _Thread(driver.AIOKafkaConsumerThread):
                     self.consumer.ledger.fetched(partition.partition, sizes, state.position)
         return records
 
-    async def rewind(self) -> dict[TopicPartition, int]:
+    async def rewind(self) -> None:
         client, starts = self._ensure_consumer(), self.consumer.ledger.rewind()
-        places = {each: starts[each.partition] for each in client.assignment() if each.partition in starts}
-        for partition, offset in places.items():
-            client.seek(partition, offset)
-        return places
+        for place in (each for each in client.assignment() if each.partition in starts):
+            client.seek(place, starts[place.partition])
 
-    async def store(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> bool:
-        try:
-            await self._ensure_consumer().commit(offsets)
-        except KafkaError as error:  # A rebalance, or a broker restarting. The next commit makes up for it.
-            log.info("commit_failed", cause=type(error).__name__)
-            return False
-        return True
+    async def store(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> None:
+        await self._ensure_consumer().commit(offsets)
 
     async def stored_note(self, partition: TopicPartition) -> Note:
         stored = await self._ensure_consumer()._coordinator.fetch_committed_offsets([partition])
@@ -99,26 +92,29 @@ class Consumer(driver.Consumer):
 
     async def take_over(self, partition: int) -> Watch | None:
         """The partition's watch, once Kafka holds our note. `None` if the partition is no longer ours."""
-        while partition not in self.watches or partition not in self.committed:
+        while partition not in self.committed:
             if self.is_draining or partition not in self.ledger.committable():
                 return None
-            if partition not in self.watches:
-                found = await self._thread.call_thread(self._thread.stored_note, self._place(partition))
-                self.watches[partition] = Watch.take_over(found)
             if not await self.commit():
                 await asyncio.sleep(0.5)
         return self.watches[partition]
 
     async def commit(self, *_: Any, **__: Any) -> bool:
         async with self._committing:
-            due = {
-                partition: OffsetAndMetadata(offset, self._note(partition))
-                for partition, offset in self.ledger.committable().items()
-                # Until it is taken over, the note on a partition with records to handle is the last owner's.
-                if partition in self.watches or not self.ledger.open_in(partition)
-            }
-            changed = {self._place(each): entry for each, entry in due.items() if self.committed.get(each) != entry}
-            if changed and not await self._thread.call_thread(self._thread.store, changed):
+            due = {}
+            try:
+                for partition, offset in self.ledger.committable().items():
+                    if partition not in self.watches:
+                        found = await self._thread.call_thread(self._thread.stored_note, self._place(partition))
+                        self.watches[partition] = Watch.take_over(found, offset)
+                    watch = self.watches[partition]
+                    watch.reach(offset, caught_up=not self.ledger.open_in(partition))
+                    due[partition] = OffsetAndMetadata(offset, watch.note.model_dump_json())
+                changed = {self._place(n): entry for n, entry in due.items() if self.committed.get(n) != entry}
+                if changed:
+                    await self._thread.call_thread(self._thread.store, changed)
+            except KafkaError as error:  # A rebalance, or a broker restarting. The next commit makes up for it.
+                log.info("commit_failed", cause=type(error).__name__)
                 return False
             self.committed = due
             return True
@@ -138,12 +134,11 @@ class Consumer(driver.Consumer):
             for watch in self.watches.values():
                 watch.note.held -= watch.note.held > 0
         await self.commit()
-        async with self._committing:
-            self._forget()
+        await self._forget()
 
     async def on_partitions_revoked(self, revoked: Any) -> None:
         await super().on_partitions_revoked(revoked)
-        self._forget()
+        await self._forget()
         self.is_draining = False
 
     async def perform_seek(self) -> None:
@@ -167,12 +162,10 @@ class Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
-    def _forget(self) -> None:
-        self.ledger.clear()
-        self.watches, self.committed = {}, {}
-
-    def _note(self, partition: int) -> str:
-        return (self.watches[partition].note if partition in self.watches else Note()).model_dump_json()
+    async def _forget(self) -> None:
+        async with self._committing:
+            self.ledger.clear()
+            self.watches, self.committed = {}, {}
 
     def _place(self, partition: int) -> TopicPartition:
         return TopicPartition(self.app.source, partition)

@@ -10,6 +10,7 @@ from exporters.sources import HeadFile
 from inference.bundle import Bundle
 from inference.policy import Decision, Policy
 from streams.flagged import Flagged
+from streams.kafka.crashes import Note
 from streams.messages import Cleaned, Source, Verdict
 from streams.records import Incoming, NewerFormat
 
@@ -31,6 +32,8 @@ def opened(name, folder):
             return Cleaned.model_validate_json(stored)
         case "flagged-header":
             return flagged(stored)
+        case "offset-note":
+            return Note.read(stored.decode())
         case "head":
             return HeadFile.read(Path(shutil.copy(HERE / name, folder / "head.json")).parent)
         case "manifest":

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inference.errors import DependencyDown, SetupError
 from streams.health import Health, Progress, serving
+from streams.kafka.delivery import Delivery
 from streams.kafka.ledger import Ledger
 from streams.kafka.topics import Cluster
 from streams.logs import configure_logs
@@ -59,5 +60,10 @@ async def main():
 
 if fault == "commit-early":
     Ledger.committable = lambda ledger: dict(ledger._positions)
+if fault == "dropped":
+    start, once = Delivery._start, iter([True])
+    Delivery._start = lambda self, record, watch: (
+        (record.key == b"fault" and next(once, False)) or start(self, record, watch)
+    )
 configure_logs("info")
 asyncio.run(main())

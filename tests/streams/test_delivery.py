@@ -31,14 +31,22 @@ def test_a_failure_ends_the_process_and_the_next_one_answers_the_post(deployment
     wait_for_answers(deployment)
 
 
-def test_a_post_that_kills_the_process_is_dead_lettered_alone(deployment):
-    deployment.produce(*POSTS)
-    for _ in range(4):
-        assert deployment.start_echo("segfault").wait(90) == -signal.SIGSEGV
+def test_two_posts_in_a_row_that_kill_the_process_are_dead_lettered_alone(deployment):
+    others = [(str(i).encode(), b"x") for i in range(600)]
+    deployment.produce(*others[:100], *[(b"fault", b"x")] * 2, *others[100:])
+    crashes = 0
 
-    survivor = deployment.start_echo("segfault")
-    wait_for_answers(deployment, KEYS - {b"fault"})
-    assert wait_until(lambda: deployment.keys("dead_letters"), "the letter") == {b"fault"} and survivor.poll() is None
+    def answered_or_restarted():
+        nonlocal worker, crashes
+        if worker.poll() is not None:
+            assert worker.returncode == -signal.SIGSEGV and crashes < 4
+            worker, crashes = deployment.start_echo("segfault", crash_limit=1), crashes + 1
+        return len(deployment.records("dead_letters")) >= 2
+
+    worker = deployment.start_echo("segfault", crash_limit=1)
+    wait_until(answered_or_restarted, "the dead letters")
+    wait_for_answers(deployment, {key for key, _ in others})
+    assert deployment.keys("dead_letters") == {b"fault"} and crashes == 4
 
 
 def test_a_wrong_setting_is_not_held_against_a_post(deployment):
@@ -84,6 +92,13 @@ def test_a_post_that_waits_for_a_server_holds_its_commit_and_not_its_partition(d
 
     (tmp_path / "up").touch()
     wait_for_answers(deployment)
+
+
+def test_a_record_that_faust_drops_is_fetched_again(deployment):
+    deployment.produce(*POSTS)
+    deployment.start_echo("dropped")
+    wait_for_answers(deployment)
+    assert "refetching" in deployment.log.read_text()
 
 
 def test_waiting_ends_after_the_set_time(deployment, tmp_path):

@@ -31,10 +31,22 @@ def test_it_fills_by_bytes():
     assert not ledger.is_full
 
 
+def restarted(watch, start):
+    return Watch.take_over(Note.read(watch.note.model_dump_json()), start)
+
+
 def test_crashes_with_progress_between_them_accuse_no_post():
-    note = Note.read("")
-    for _ in range(5):
-        watch = Watch.take_over(Note.read(note.model_dump_json()))
+    watch = Watch.take_over(Note.read(""), 0)
+    for offset in range(1, 5):
+        watch.reach(offset, caught_up=True)
+        watch = restarted(watch, offset)
         assert not watch.careful
-        watch.finish(caught_up=True)
-        note = watch.note
+
+
+def test_a_commit_that_never_moves_leads_to_care_even_before_the_records_are_fetched():
+    watch = Watch.take_over(Note.read(""), 7)
+    for _ in range(2):
+        watch.reach(7, caught_up=True)
+        watch.reach(7, caught_up=False)
+        watch = restarted(watch, 7)
+    assert watch.careful
