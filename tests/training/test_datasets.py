@@ -98,3 +98,12 @@ def test_test_rows_are_never_trained_or_calibrated_on():
     samples = [Sample(str(i), str(i % 2), split="test" if i < 10 else "train") for i in range(60)]
     train, val = train_and_val(samples, seed=0)
     assert (len(train), len(val)) == (40, 10) and {*(s.id for s in train + val)} == set(map(str, range(10, 60)))
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("Total,1", "line 4 looks like a total"), ("three,#DIV/0!", "line 4: the label")]
+)
+def test_a_spreadsheets_leftovers_are_not_taken_for_posts(tmp_path, row, cause):
+    (tmp_path / "posts.csv").write_text(f"text,label\none,0\ntwo,1\n{row}\n")
+    with pytest.raises(SetupError, match=cause):
+        read_dataset(tmp_path / "posts.csv")

@@ -14,6 +14,8 @@ from training.datasets.tables import TableRow, read_table, read_text
 
 _TABLES = {".jsonl", ".csv", ".tsv"}
 _SPLITS = {"train": r"train(ing)?", "val": r"val|valid|validation|dev", "test": r"test(ing)?"}
+_NO_LABEL = re.compile(r"nan|#n/a|#[a-z/0]+[!?]")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _SAME_LABEL = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -90,6 +92,10 @@ def _from_table(table: Path, pictures: _Pictures, label_column: str | None) -> I
         where = f"{table}, line {number}"
         if row["label"] is None or not (row["image"] or row["text"]):
             raise SetupError(f"{where}: the row has no {'label' if row['label'] is None else 'text and no image'}")
+        if _NO_LABEL.fullmatch(plain_label(row["label"])):
+            raise SetupError(f"{where}: the label is a spreadsheet's error, or not a number")
+        if number == rows[-1][0] and not row.get("split") and _TOTAL.fullmatch(str(row["text"] or row["image"])):
+            raise SetupError(f"{where} looks like a total, not a post: delete it")
         split = _split_named(str(row["split"])) if row.get("split") else file_split
         if row.get("split") and not split:
             raise SetupError(f"{where}: the split must be train, val or test")
