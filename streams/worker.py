@@ -101,10 +101,8 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
         runtime = judge.runtime
         in_use = {"model": bundle.version, "policy": judge.rulebook.label, "device": runtime.device}
         log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=judge.models.reader.tesseract.available)
-        service, shared = (
-            Service(settings, health, metrics, topics.compacted),
-            (judge, settings, metrics, Library(settings)),
-        )
+        service = Service(settings, health, metrics, topics.compacted)
+        shared = judge, settings, metrics, Library(settings)
         if "classify" in names:
             reposts = Reposts(models.repost_cache_mb, metrics.cache_looked_up)
             service.add("classify", settings.topic_posts, Classify(*shared, reposts), settings.batch_size)
@@ -112,6 +110,5 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
             detox = Detox(*shared, await asyncio.to_thread(Cleaner, judge))
             service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
         reloading = asyncio.create_task(reload_policy(judge, metrics))
-        reloading.add_done_callback(lambda task: task.cancelled() or die(task.exception() or RuntimeError()))
         await service.run()
         reloading.cancel()

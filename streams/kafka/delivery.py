@@ -137,11 +137,13 @@ class Delivery:
     async def _on_trial(self, record: Incoming, watch: Watch) -> AsyncIterator[None]:
         offset = record.source.offset
         watch.suspect(offset)
-        while not await self._consumer.commit():  # noqa: ASYNC110
-            await asyncio.sleep(0.5)
         try:
+            while not await self._consumer.commit():
+                if self._consumer.is_draining:
+                    raise _HandedOver
+                await asyncio.sleep(0.5)
             yield
-        except (DependencyDown, NewerFormat, SetupError):  # None of them is the post's doing.
+        except (DependencyDown, NewerFormat, SetupError, _HandedOver):  # None of them is the post's doing.
             watch.acquit(offset)
             await self._consumer.commit()
             raise
