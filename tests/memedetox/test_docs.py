@@ -26,7 +26,10 @@ def test_every_error_code():
         for path in (ROOT / name).rglob("*.py")
     )
     raised = {code for source in sources for code in re.findall(r'(?:BadPost\(|Error\(code=)\s*"(\w+)"', source)}
-    assert set(re.findall(r"^\| `(\w+)`", page("messages.md").partition("| Code |")[2], re.MULTILINE)) == raised
+    assert (
+        set(re.findall(r"^\| `(\w+)`", page("delivery.md").partition("| Code |")[2].partition("##")[0], re.MULTILINE))
+        == raised
+    )
 
 
 @pytest.mark.parametrize(

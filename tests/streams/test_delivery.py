@@ -65,7 +65,7 @@ def test_a_record_too_large_for_the_broker_is_sent_in_its_smaller_form(deploymen
 
 def test_a_hung_post_holds_its_commit_fails_the_probe_and_ends_the_process(deployment):
     deployment.produce(*POSTS)
-    worker = deployment.start_echo("hang", stall_timeout=5)
+    worker = deployment.start_echo("hang", stall_timeout=8)
     wait_until(lambda: get(deployment.port, "/healthz") == (503, "stalled: classify\n"), "the probe to fail", 60)
     assert worker.wait(30) == 1
     wait_until(lambda: deployment.keys("verdicts") == KEYS - {b"fault"}, "the other posts", 10)
@@ -84,7 +84,7 @@ def test_sigterm_finishes_the_posts_in_hand_and_commits_them(deployment):
 
 def test_a_post_that_waits_for_a_server_holds_its_commit_and_not_its_partition(deployment, tmp_path):
     deployment.produce(*POSTS)
-    deployment.start_echo("down", tmp_path / "up", stall_timeout=8)
+    deployment.start_echo("down", tmp_path / "up")
     wait_until(lambda: deployment.keys("verdicts") == KEYS - {b"fault"}, "the other posts")
     waiting = 'memedetox_waiting_records{agent="classify",reason="dependency"} 1.0'
     wait_until(lambda: waiting in get(deployment.port, "/metrics")[1], "the gauge")
