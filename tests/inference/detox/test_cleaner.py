@@ -127,3 +127,10 @@ def test_lettering_on_transparency_is_replaced_and_stays_transparent(judge, clea
     judged = clean(judge, cleaner, None, saved(sticker)).after.pictures[0]
     assert "did this" in judged.text and "idiot" not in judged.text
     assert next(judged.picture.frames()).getpixel((5, 5))[3] == 0
+
+
+@pytest.mark.parametrize(("kind", "size"), [("HEIF", (640, 480)), ("JPEG", (3600, 2700))])
+def test_a_phones_picture_comes_back_as_a_jpeg_of_its_full_size(judge, cleaner, kind, size):
+    before = judge.judge_post(Content(pictures=(saved(captioned(cat().resize(size), "Which idiot deployed"), kind),)))
+    (after,) = cleaner.clean(None, before).after.pictures
+    assert (after.picture.format, after.width, after.height, after.text) == ("JPEG", *size, "WHO DEPLOYED")
