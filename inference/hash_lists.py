@@ -9,6 +9,7 @@ import numpy as np
 
 from inference.arrays import Array
 from inference.errors import SetupError
+from inference.text_files import open_text
 
 # ThreatExchange's recommendation.
 MATCHING_DISTANCE = 31
@@ -54,18 +55,11 @@ class HashList:
 
 def _entries(file: Path) -> Iterator[tuple[str, str]]:
     has_begun = False
-    try:
-        with file.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, start=1):
-                line = line.strip(" \t\r\n,;\ufeff")
-                if entry := _LINE.match(line):
-                    has_begun = True
-                    yield (entry[1] or "").lower(), entry[2]
-                elif line and not line.startswith("#") and (has_begun or not _HEADER.fullmatch(line)):
-                    raise SetupError(
-                        f"{file}, line {number}: expected `pdq` or `sha256` and then 64 hexadecimal digits"
-                    )
-    except UnicodeDecodeError:
-        raise SetupError(f"{file} is not UTF-8: save it as UTF-8") from None
-    except OSError as error:
-        raise SetupError(f"Cannot read the list {file}: {error.strerror}") from None
+    with open_text(file) as lines:
+        for number, line in enumerate(lines, start=1):
+            line = line.strip(" \t\r\n,;\ufeff")
+            if entry := _LINE.match(line):
+                has_begun = True
+                yield (entry[1] or "").lower(), entry[2]
+            elif line and not line.startswith("#") and (has_begun or not _HEADER.fullmatch(line)):
+                raise SetupError(f"{file}, line {number}: expected `pdq` or `sha256` and then 64 hexadecimal digits")

@@ -11,6 +11,7 @@ from inference import limits
 from inference.errors import BadPost, SetupError
 from inference.judgement import Content
 from inference.pictures.decode import SUFFIXES
+from inference.text_files import open_text
 from streams.posts import Envelope, Fetch, read_post, refuse_url
 
 _POSTS_SUFFIXES = {".jsonl", ".ndjson"}
@@ -72,14 +73,9 @@ def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
     def fetch(url: str) -> bytes:
         return fetch_url(url) if "://" in url else read_picture(path.parent / url.replace("\\", "/"))
 
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = (line.strip().encode() for line in file)
-            yield from (Input(read_post(line, fetch=fetch), line) for line in lines if line)
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8: save it as UTF-8") from None
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}") from None
+    with open_text(path) as file:
+        lines = (line.strip().encode() for line in file)
+        yield from (Input(read_post(line, fetch=fetch), line) for line in lines if line)
 
 
 def read_picture(path: Path) -> bytes:

@@ -11,6 +11,7 @@ from inference.errors import SetupError
 from inference.pictures.pdq import Look
 from inference.policy import UNREAD_CAPTION, Decision
 from inference.rulebook import PictureFacts, Rulebook
+from inference.text_files import open_text
 from inference.validation import summarise
 from streams.messages import Verdict
 
@@ -29,18 +30,13 @@ class Difference:
 
 
 def read_verdicts(path: Path) -> Iterator[Verdict]:
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, start=1):
-                try:
-                    if line.strip() not in {"", "NULL"}:  # kcat prints a tombstone as either.
-                        yield Verdict.model_validate_json(line)
-                except ValidationError as error:
-                    raise SetupError(f"{path}, line {number}, is not a verdict: {summarise(error)}") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8: save it as UTF-8") from None
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}") from None
+    with open_text(path) as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip() not in {"", "NULL"}:  # kcat prints a tombstone as either.
+                    yield Verdict.model_validate_json(line)
+            except ValidationError as error:
+                raise SetupError(f"{path}, line {number}, is not a verdict: {summarise(error)}") from None
 
 
 def compare(rulebook: Rulebook, verdicts: Iterable[Verdict]) -> Difference:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from inference.errors import SetupError
+from inference.text_files import open_text
 
 # Ours first; then the names in Hateful Memes, MAMI, Memotion and MIMIC. The first that a file has is used.
 _ALIASES = {
@@ -24,12 +25,8 @@ def _plain(name: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8: save it as UTF-8") from None
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}") from None
+    with open_text(path) as file:
+        return file.read()
 
 
 def read_table(path: Path, label_column: str | None = None) -> Iterator[tuple[int, TableRow]]:
