@@ -245,6 +245,75 @@ components:
       - message
       title: Error
       type: object
+    Interpretation:
+      description: A second opinion. With any status but `interpreted`, the fast path's verdict stands.
+      properties:
+        status:
+          enum:
+          - interpreted
+          - over_budget
+          - past_deadline
+          - unavailable
+          - declined
+          - too_large
+          title: Status
+          type: string
+        cause:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why it was `unavailable`.
+          title: Cause
+        reason:
+          description: A score was in the policy's band, or the meme was drawn from the allowed.
+          enum:
+          - band
+          - sample
+          title: Reason
+          type: string
+        media:
+          description: The picture that it is about.
+          title: Media
+          type: integer
+        fast_action:
+          description: The action without it.
+          enum:
+          - allow
+          - review
+          - detox
+          - block
+          - error
+          title: Fast Action
+          type: string
+        interpreter:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The model, and the version of our prompt.
+          title: Interpreter
+        caption:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: What the model sees in the picture.
+          title: Caption
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: What it takes the meme to mean. The meme's author can steer it.
+          title: Text
+      required:
+      - status
+      - reason
+      - media
+      - fast_action
+      title: Interpretation
+      type: object
     JsonValue: {}
     JudgedMedia:
       properties:
@@ -495,6 +564,12 @@ components:
           - $ref: '#/components/schemas/Error'
           - type: 'null'
           default: null
+        interpretation:
+          anyOf:
+          - $ref: '#/components/schemas/Interpretation'
+          - type: 'null'
+          default: null
+          description: Null unless a second opinion was wanted.
         model:
           title: Model
           type: string

@@ -98,7 +98,21 @@ class HateMeNot(nn.Module):
         return logits
 
 
-Network = Fusion | MemeDetoxNet | HateMeNot
+class IntMeme(nn.Module):
+    """Hee and Lee: the meme's features and its interpretation's, concatenated, through one linear layer."""
+
+    inputs: tuple[HeadInput, ...] = ("picture_features", "text_features", "interpretation_features")
+
+    def __init__(self, classes: int, picture_width: int, text_width: int) -> None:
+        super().__init__()
+        self.classify = nn.Linear(picture_width + 2 * text_width, classes)
+
+    def forward(self, picture_features: Tensor, text_features: Tensor, interpretation_features: Tensor) -> Tensor:
+        logits: Tensor = self.classify(torch.cat([picture_features, text_features, interpretation_features], dim=1))
+        return logits
+
+
+Network = Fusion | MemeDetoxNet | HateMeNot | IntMeme
 
 
 class Calibrated(nn.Module):
@@ -113,5 +127,7 @@ class Calibrated(nn.Module):
     def adjusted(self, logits: Tensor) -> Tensor:
         return logits * self.log_scale.exp() + self.shift
 
-    def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        return self.adjusted(self.network(first, second)).softmax(dim=1)
+    def forward(self, first: Tensor, second: Tensor, third: Tensor | None = None) -> Tensor:
+        """The exporter needs each input named."""
+        inputs = (first, second) if third is None else (first, second, third)
+        return self.adjusted(self.network(*inputs)).softmax(dim=1)

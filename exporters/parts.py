@@ -17,7 +17,7 @@ from exporters.attribution import Attribution, FeaturesAndPatches, attention_poo
 from exporters.backbones import Backbone, revision_of
 from exporters.faster import write_faster
 from exporters.graphs import HalfEmbedding, export_graph
-from exporters.head_models import Calibrated, Fusion, HateMeNot, MemeDetoxNet, Network
+from exporters.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
 from exporters.ocr_models import write_any_height
 from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
 from exporters.sources import HeadFile
@@ -37,6 +37,8 @@ def build_network(architecture: str, classes: int, sizes: dict[str, int], backbo
     if architecture == "memedetoxnet":
         encoder = copy.deepcopy(backbone.picture) if sizes["tuned_blocks"] else None
         return MemeDetoxNet(classes, **sizes, encoder=encoder)
+    if architecture == "intmeme":
+        return IntMeme(classes, **sizes)
     return Fusion(classes, **sizes) if architecture == "fusion" else HateMeNot(classes, **sizes)
 
 
@@ -131,7 +133,9 @@ class Parts:
                 return self._pixels(count)
             if kind == "word_ids":
                 return torch.randint(head.sizes["words"], (count, vocabulary.LENGTH))
-            size = head.sizes["width"] - width if kind == "text_features" else width
+            size = width
+            if kind in {"text_features", "interpretation_features"}:
+                size = head.sizes.get("text_width") or head.sizes["width"] - width
             return nn.functional.normalize(torch.randn(count, size), dim=1)
 
         example, trial = ({str(kind): made_up(kind, count) for kind in head.spec.inputs} for count in (2, 3))

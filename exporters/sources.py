@@ -18,6 +18,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 TEXT_ADAPTER = WEIGHTS / "text" / "adapter.safetensors"
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
+INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 1
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
 _RECIPE = 2
@@ -52,7 +53,7 @@ class HeadFile(BaseModel):
 
 
 def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
-    """The operator's heads, with the shipped `harm` unless one of them takes its name."""
+    """The operator's heads, with each shipped one whose name they do not take."""
     heads = {folder: HeadFile.read(folder) for folder in folders}
     names = [head.spec.name for head in heads.values()]
     if len(set(names)) < len(names):
@@ -63,6 +64,9 @@ def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
     if len(backbones) > 1:
         found = " and ".join(sorted(backbones))
         raise SetupError(f"A bundle has one backbone, but its heads, `harm` among them, were trained on {found}")
+    interpreted = HeadFile.read(INTERPRETED_HEAD).spec
+    if interpreted.name not in names and interpreted.backbone in backbones:  # A bundle can do without it.
+        heads[INTERPRETED_HEAD] = HeadFile.read(INTERPRETED_HEAD)
     return heads
 
 

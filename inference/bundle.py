@@ -16,7 +16,9 @@ from inference.validation import summarise
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
-HeadInput = Literal["picture_features", "text_features", "clip_text_features", "pixels", "word_ids"]
+HeadInput = Literal[
+    "picture_features", "text_features", "clip_text_features", "interpretation_features", "pixels", "word_ids"
+]
 
 
 class Part(BaseModel):
@@ -43,10 +45,12 @@ class HeadSpec(Part):
     classes: list[str]
     inputs: list[HeadInput]
     judges_text: bool = False
+    interpreter: str | None = None
+    """The model and prompt whose interpretations it was trained on, if it reads any."""
 
     @property
     def score_name(self) -> str:
-        return self.name if self.name == "harm" else f"custom.{self.name}"
+        return self.name if self.name == "harm" or self.interpreter else f"custom.{self.name}"
 
 
 class Manifest(Part):

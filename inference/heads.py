@@ -1,4 +1,4 @@
-"""Trained heads: `harm`, and any that the operator fitted."""
+"""Trained heads: `harm`, `interpreted`, and any that the operator fitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Evidence:
     text_features: Array
     pixels: Array
     picture_features: Array
+    interpretation_features: Array | None = None
 
 
 class Head:

@@ -10,11 +10,13 @@ from PIL import Image
 from inference import limits
 from inference.bundle import Bundle
 from inference.categories import load_categories
-from inference.errors import BadPost
+from inference.errors import BadPost, SetupError
+from inference.interpret.opinion import Doubt
+from inference.interpret.prompts import interpreter_name
 from inference.judgement import CLASSES, Content, Judgement, Part, PictureJudgement, Seen
 from inference.models import Categories, Models
 from inference.pictures.decode import Picture
-from inference.policy import Policy
+from inference.policy import INTERPRETED, Policy
 from inference.reposts import Reposts
 from inference.rulebook import Rulebook, highest
 from inference.runtime import Runtime
@@ -51,11 +53,26 @@ class Judge:
 
     @property
     def score_names(self) -> set[str]:
-        return self._model_scores | set(self.categories)
+        """Those of the fast path."""
+        return (self._model_scores - {INTERPRETED}) | set(self.categories)
+
+    @property
+    def interpreter_mismatch(self) -> str | None:
+        """Why the interpreter's readings get no score, if they get none."""
+        settings = self.runtime.settings
+        if not settings.interpreter_url or self.models.interpreted:
+            return None
+        known = next((head.interpreter for head in self.runtime.bundle.manifest.heads if head.interpreter), "none")
+        return (
+            f"the bundle has no head for the interpreter {interpreter_name(settings.interpreter_model or '')} "
+            f"(it has {known}): train one with `memedetox train --architecture intmeme`"
+        )
 
     def adopt(self, policy: Policy) -> None:
         """All of it, or on a `SetupError` none."""
         policy.require_scores(self._model_scores)
+        if any(rule.score == INTERPRETED for rule in policy.rules) and (mismatch := self.interpreter_mismatch):
+            raise SetupError(f"The policy has a rule for the score {INTERPRETED}, but {mismatch}")
         rulebook, categories = Rulebook.of(policy), load_categories(self.runtime, self.models.clip, policy.categories)
         self._rules: tuple[Rulebook, Categories] = rulebook, categories  # One assignment, since other threads read it.
 
@@ -109,6 +126,13 @@ class Judge:
         decision = self.rulebook.decide(text.scores if text else {}, [picture.facts for picture in pictures])
         post_class = min((part.post_class for part in parts), key=CLASSES.index)
         return Judgement(text, tuple(pictures), scores, post_class, decision)
+
+    def doubt(self, judgement: Judgement, post: str) -> Doubt | None:
+        """Why it is to get a second opinion, if it is."""
+        if not self.runtime.settings.interpreter_url:
+            return None
+        text, pictures = judgement.text.scores if judgement.text else {}, [each.facts for each in judgement.pictures]
+        return self.rulebook.doubt(judgement.decision, text, pictures, post)
 
     def _look(self, picture: Picture, *, every: bool) -> Seen:
         return self.models.picture(picture.reduced_frames(every=every), picture.pixels, self.categories)

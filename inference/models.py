@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from inference.arrays import Array
 from inference.categories import Category
 from inference.clip import Clip, clip_pixels
 from inference.heads import Evidence, Head
+from inference.interpret.prompts import interpreter_name, is_same
 from inference.judgement import CLASSES, Part, Seen, derive_class
 from inference.ocr.reader import Caption, Reader
 from inference.ocr.shapes import OcrGraph
@@ -48,7 +49,11 @@ class Models:
         loading = runtime.pool.submit(TextScorer, runtime) if runtime.device == "cpu" else None
         self.reader = Reader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, partial(self._spread, "ocr"))
         self.clip = Clip(runtime)
-        self.heads = {spec.score_name: Head(runtime, self.clip, spec) for spec in runtime.bundle.manifest.heads}
+        specs, interpreter = runtime.bundle.manifest.heads, interpreter_name(runtime.settings.interpreter_model or "")
+        self.heads = {spec.score_name: Head(runtime, self.clip, spec) for spec in specs if not spec.interpreter}
+        # Another model's interpretations read differently, and a head's score for them would mean nothing.
+        fitting = (spec for spec in specs if spec.interpreter and is_same(spec.interpreter, interpreter))
+        self.interpreted = next((Head(runtime, self.clip, spec) for spec in fitting), None)
         self.text_scorer = loading.result() if loading else TextScorer(runtime)
         # One more than there are cores, so that none idles between two pictures.
         self.gate = Gate(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
@@ -76,6 +81,21 @@ class Models:
                 )
         parts = self._parts([view.caption.text for view in views], views, categories)
         return Seen(tuple(parts), views[0].size, tuple(view.look for view in views))
+
+    def evidence(self, frame: Image.Image, caption: str) -> Evidence:
+        """Of a frame that has been read already."""
+        pixels, text = clip_pixels(frame, self.clip.spec), normalise(caption)
+        return Evidence(text, self.text_scorer.score([text.text()])[0].features, pixels, *self.clip.pictures([pixels]))
+
+    def with_interpretations(self, evidence: Evidence, interpretations: Sequence[str]) -> list[Evidence]:
+        encoded = self.text_scorer.score([normalise(text).text() for text in interpretations])
+        return [replace(evidence, interpretation_features=each.features) for each in encoded]
+
+    def weigh(self, evidence: Evidence, interpretations: Sequence[str]) -> Array:
+        """The `interpreted` score of one meme, under each of the interpretations."""
+        assert self.interpreted is not None
+        probabilities = self.interpreted.probabilities(self.with_interpretations(evidence, interpretations))
+        return np.asarray(probabilities[:, 1:].sum(axis=1))
 
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)

@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints, model_validator
 
 from inference import yaml_file
 from inference.errors import SetupError
 
 SHIPPED = Path(__file__).parent / "policies"
 UNREAD_CAPTION = "unreadable-caption"
+INTERPRETED = "interpreted"
 
 Action = Literal["allow", "review", "detox", "block"]
+# By how much of the post gets published with no person's say.
+_MILDEST_FIRST: tuple[Action, ...] = ("allow", "detox", "review", "block")
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$"), _lower_case]
 Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Conditions = dict[str, Annotated[list[Annotated[str, _lower_case]], _one_or_many, Field(min_length=1)]]
+Share = Annotated[float, Field(ge=0, le=1)]
 Files = Annotated[list[Path], _one_or_many]
 
 
@@ -36,10 +40,16 @@ class _Section(BaseModel):
 class Rule(_Section):
     name: Name
     score: Name
-    at_least: float = Field(ge=0, le=1)
+    at_least: Share
     action: Annotated[Literal["review", "detox", "block"], _lower_case]
     when: Conditions = {}
     unless: Conditions = {}
+
+    @model_validator(mode="after")
+    def _can_be_judged_again(self) -> "Rule":
+        if self.score == INTERPRETED and self.action == "detox":
+            raise ValueError("a cleaned post is not interpreted again, so this score's action must be review or block")
+        return self
 
     def matches(self, scores: Mapping[str, float]) -> bool:
         return self.score in scores and scores[self.score] >= self.at_least
@@ -60,6 +70,23 @@ class BreakerLimits(_Section):
     posts: int = Field(200, ge=10, le=100_000)
 
 
+class Uncertain(_Section):
+    """Which memes get a second opinion, where there is an interpreter."""
+
+    band: dict[Name, tuple[Share, Share]] = {"harm": (0.4, 0.7), "hate": (0.3, 0.9)}
+    allowed_share: Share = 0.02
+
+    @model_validator(mode="after")
+    def _low_comes_first(self) -> "Uncertain":
+        if any(low > high for low, high in self.band.values()):
+            raise ValueError("a band is [lowest, highest]")
+        return self
+
+    def in_band(self, scores: Mapping[str, float]) -> str | None:
+        """The first score that is."""
+        return next((name for name, (low, high) in self.band.items() if low <= scores.get(name, -1) <= high), None)
+
+
 class Policy(_Section):
     version: int = Field(ge=1, le=1)
     name: Name
@@ -67,6 +94,7 @@ class Policy(_Section):
     categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
     lists: Lists = Lists()
     breaker: BreakerLimits | None = None
+    uncertain: Uncertain = Uncertain()
     rules: list[Rule] = Field(min_length=1)
     _path: Path = PrivateAttr()
     _content: bytes = PrivateAttr()
@@ -103,16 +131,26 @@ class Policy(_Section):
             if rule.score not in known:
                 problem = f"the rule {rule.name} names the score {rule.score}; there are: {', '.join(sorted(known))}"
                 raise yaml_file.wrong_at(self._content, ("rules", number, "score"), problem, self._path)
+        for name in sorted(self.uncertain.band.keys() - (known - {INTERPRETED})):
+            problem = f"the band names the score {name}; there are: {', '.join(sorted(known - {INTERPRETED}))}"
+            raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
         """With only the rules whose conditions the post meets."""
         return self.model_copy(update={"rules": [rule for rule in self.rules if rule.applies_to(metadata)]})
 
     def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
-        for rule in self.rules:
-            if rule.matches(scores):
-                return Decision(rule.action, rule.name)
-        return Decision("review", UNREAD_CAPTION) if unread else Decision("allow")
+        fast = self._first_match({name: score for name, score in scores.items() if name != INTERPRETED})
+        fast = fast or (Decision("review", UNREAD_CAPTION) if unread else Decision("allow"))
+        return self.reconsider(fast, scores.get(INTERPRETED))
+
+    def reconsider(self, fast: Decision, interpreted: float | None) -> Decision:
+        """A second opinion can only make the action firmer: the words in a meme may have talked the model round."""
+        second = None if interpreted is None else self._first_match({INTERPRETED: interpreted})
+        return second if second and _MILDEST_FIRST.index(second.action) > _MILDEST_FIRST.index(fast.action) else fast
+
+    def _first_match(self, scores: Mapping[str, float]) -> Decision | None:
+        return next((Decision(rule.action, rule.name) for rule in self.rules if rule.matches(scores)), None)
 
     def fired(self, scores: Mapping[str, float], action: Action | None = None) -> set[str]:
         """The scores that match any rule, or any rule with the given action."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from inference.hash_lists import HashList
+from inference.interpret.opinion import Doubt
 from inference.policy import Decision, Policy
 
 BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
@@ -49,10 +50,25 @@ class Rulebook:
         decision = self._by_rules(text, pictures)
         if decision.action == "allow":
             return decision
-        excused = self._by_rules(
-            text, [self._excused(each) for each in pictures if not self.allowed.has_file(each.sha256)]
-        )
+        excused = self._by_rules(text, [self._excused(each) for each in pictures if not self._is_listed(each)])
         return Decision("allow", ALLOW_LIST) if excused.action == "allow" else excused
+
+    def doubt(self, decision: Decision, text: Scores, pictures: Sequence[PictureFacts], post: str) -> Doubt | None:
+        """Whether a second opinion is wanted. `post` names it, so that a redelivery draws the same lot."""
+        unlisted = {i: self._excused(each).scores for i, each in enumerate(pictures) if not self._is_listed(each)}
+        pictured = {index: scores for index, scores in unlisted.items() if scores}
+        if not pictured or decision.action == "block":
+            return None
+        uncertain = self.policy.uncertain
+        unsure = uncertain.in_band(highest([text, *pictured.values()]))
+        lot = int.from_bytes(hashlib.sha256(post.encode()).digest()[:6]) / 2**48
+        if not unsure and not (decision.action == "allow" and lot < uncertain.allowed_share):
+            return None
+        media = max(pictured, key=lambda index: pictured[index].get(unsure or "harm", 0.0))
+        return Doubt("band" if unsure else "sample", media)
+
+    def _is_listed(self, picture: PictureFacts) -> bool:
+        return self.allowed.has_file(picture.sha256)
 
     def _by_rules(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
         scores = highest([text, *(each.scores for each in pictures)])

@@ -1,5 +1,6 @@
 """Settings of the models, read from `MEMEDETOX_*` variables."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -7,9 +8,20 @@ from platformdirs import user_cache_path
 from pydantic import Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from inference.errors import SetupError
+
 
 class EnvironmentSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MEMEDETOX_", env_ignore_empty=True, frozen=True)
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    model: str
+    api_key: SecretStr | None
+    timeout: float
+    concurrency: int
 
 
 class InferenceSettings(EnvironmentSettings):
@@ -30,9 +42,30 @@ class InferenceSettings(EnvironmentSettings):
     llm_retries: int = Field(4, ge=0, description="Further tries after a time-out, a 429 or a 5xx.")
     llm_concurrency: int = Field(4, ge=1, description="Requests in flight at once.")
     llm_candidates: int = Field(3, ge=1, le=16, description="Rewrites to ask for, for each sentence.")
+    interpreter_url: str | None = Field(
+        None, description="An OpenAI-compatible server with a vision model, up to `/v1`. Turns second opinions on."
+    )
+    interpreter_model: str | None = Field(None, description="The model to ask that server for.")
+    interpreter_api_key: SecretStr | None = Field(None, description="Its key, if it needs one.")
+    interpreter_deadline: float = Field(60, gt=0, description="Seconds for which a second opinion may hold a verdict.")
+    interpreter_budget: int = Field(60, ge=0, description="Memes that one process may send it in any minute.")
+    interpreter_concurrency: int = Field(2, ge=1, le=256, description="Memes being interpreted at once.")
+
+    def require_interpreter(self) -> None:
+        if not self.interpreter_url:
+            raise SetupError("This needs an interpreter: set MEMEDETOX_INTERPRETER_URL and MEMEDETOX_INTERPRETER_MODEL")
+
+    def server(self, name: Literal["llm", "interpreter"]) -> Server | None:
+        if name == "llm" and self.llm_url and self.llm_model:
+            return Server(self.llm_url, self.llm_model, self.llm_api_key, self.llm_timeout, self.llm_concurrency)
+        if name == "interpreter" and self.interpreter_url and self.interpreter_model:
+            limits = self.interpreter_deadline, self.interpreter_concurrency
+            return Server(self.interpreter_url, self.interpreter_model, self.interpreter_api_key, *limits)
+        return None
 
     @model_validator(mode="after")
     def _server_needs_a_model(self) -> "InferenceSettings":
-        if self.llm_url and not self.llm_model:
-            raise ValueError("MEMEDETOX_LLM_URL is set, so MEMEDETOX_LLM_MODEL must name the model")
+        for name, url in (("LLM", self.llm_url), ("INTERPRETER", self.interpreter_url)):
+            if url and not getattr(self, f"{name.lower()}_model"):
+                raise ValueError(f"MEMEDETOX_{name}_URL is set, so MEMEDETOX_{name}_MODEL must name the model")
         return self

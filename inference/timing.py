@@ -12,7 +12,7 @@ class Stopwatch:
 
     report: Callable[[str, float], None] = lambda stage, seconds: None
     report_batch: Callable[[str, int], None] = lambda stage, size: None
-    report_tokens: Callable[[str, int], None] = lambda kind, count: None
+    report_tokens: Callable[[str, str, int], None] = lambda server, kind, count: None
 
     @contextlib.contextmanager
     def __call__(self, stage: str) -> Iterator[None]:

@@ -6,6 +6,7 @@ import typer
 
 from inference.errors import SetupError
 from memedetox.commands import bench, demo, doctor, evaluate, export, moderate, replay, schema, send, train, worker
+from memedetox.commands.explain import explain
 from memedetox.commands.hash import hash_pictures
 from memedetox.commands.policy import policy
 
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     moderate.moderate,
+    explain,
     worker.worker,
     demo.demo,
     send.send,

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +15,7 @@ from typing import Any
 from inference import limits
 from inference.detox.cleaner import Cleaner
 from inference.detox.locate import Findings
+from inference.interpret.store import InMemory, Store
 from inference.judge import POSTS_AT_ONCE, Judge
 from inference.judgement import Content, Judgement
 from inference.reposts import Reposts
@@ -23,6 +26,7 @@ from streams.media.library import Library
 from streams.messages import Cleaned, Verdict
 from streams.outcomes import cleaned_of, judge_envelope, verdict_of
 from streams.posts import Envelope, read_post
+from streams.second_opinion import SecondOpinions, doubt_about
 from streams.settings import StreamSettings
 
 
@@ -43,12 +47,16 @@ class Case:
 
 
 class Pipeline:
-    """The worker's two agents, one after the other, in this process."""
+    """The worker's agents, one after the other, in this process."""
 
-    def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+    def __init__(
+        self, settings: InferenceSettings, stopwatch: Stopwatch | None = None, readings: Store | None = None
+    ) -> None:
         self.judge = Judge(ensure_bundle(settings), settings, stopwatch)
         self.reposts = Reposts(settings.repost_cache_mb)
         self._threads = ThreadPoolExecutor(POSTS_AT_ONCE, "post")
+        self.opinions = SecondOpinions(self.judge, readings or InMemory()) if settings.interpreter_url else None
+        self._interpreting = threading.Semaphore(settings.interpreter_concurrency)
 
     @cached_property
     def cleaner(self) -> Cleaner:
@@ -66,7 +74,13 @@ class Pipeline:
 
     def classify(self, post: Envelope) -> Verdict:
         judge = self.judge.for_post(post.metadata)
-        return verdict_of(judge, post, judge_envelope(judge, post, self.reposts), None)
+        outcome = judge_envelope(judge, post, self.reposts)
+        verdict = verdict_of(judge, post, outcome, None)
+        if not (self.opinions and (doubt := doubt_about(judge, post, outcome))):
+            return verdict
+        with self._interpreting:  # Files arrive all at once, so a deadline starts only with the meme's turn.
+            until = time.monotonic() + judge.runtime.settings.interpreter_deadline
+            return self.opinions.on(post, verdict, doubt, until)
 
     def _case(self, post: Envelope, coming: Future[Verdict], *, detox: bool) -> Case:
         verdict = coming.result()

@@ -76,8 +76,10 @@ def thumbnail(data: bytes, heat: Array | None = None, side: int = _SIDE) -> str 
 
 
 def _marked(text: str, findings: Findings | None) -> Marked:
-    """The text in pieces, each with whether it was marked."""
-    spans: Sequence[Span] = findings.marked if findings else ()
-    text = findings.text if findings else text
+    return in_pieces(findings.text, findings.marked) if findings else in_pieces(text, ())
+
+
+def in_pieces(text: str, spans: Sequence[Span]) -> Marked:
+    """Each with whether it is one of the spans."""
     cuts = [0, *(position for span in spans for position in span), len(text)]
     return [(text[a:b], i % 2 == 1) for i, (a, b) in enumerate(itertools.pairwise(cuts)) if a < b]

@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from inference.detox.outcome import Reason
+from inference.interpret.opinion import Ground, Status
 from inference.judgement import PostClass
 
 Scores = dict[str, Annotated[float, Field(ge=0, le=1)]]
+VerdictAction = Literal["allow", "review", "detox", "block", "error"]
 
 
 class Message(BaseModel):
@@ -52,17 +54,31 @@ class Error(Message):
     media: int | None = Field(None, description="The picture at fault.")
 
 
+class Interpretation(Message):
+    """A second opinion. With any status but `interpreted`, the fast path's verdict stands."""
+
+    status: Status
+    cause: str | None = Field(None, description="Why it was `unavailable`.")
+    reason: Ground = Field(description="A score was in the policy's band, or the meme was drawn from the allowed.")
+    media: int = Field(description="The picture that it is about.")
+    fast_action: VerdictAction = Field(description="The action without it.")
+    interpreter: str | None = Field(None, description="The model, and the version of our prompt.")
+    caption: str | None = Field(None, description="What the model sees in the picture.")
+    text: str | None = Field(None, description="What it takes the meme to mean. The meme's author can steer it.")
+
+
 class Verdict(Decided):
     """One for every post, bad ones included."""
 
     decided_at: datetime
-    action: Literal["allow", "review", "detox", "block", "error"]
+    action: VerdictAction
     rule: str | None = None
     class_: PostClass | None = Field(None, validation_alias="class", serialization_alias="class")
     scores: Scores = Field({}, description="The highest over the post's parts.")
     text_scores: Scores | None = Field(None, description="Those of the post's own text. Null on an error.")
     media: list[JudgedMedia] = []
     error: Error | None = None
+    interpretation: Interpretation | None = Field(None, description="Null unless a second opinion was wanted.")
     model: str
     policy: str
     shadow: bool = False

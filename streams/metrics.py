@@ -14,7 +14,9 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from inference.breaker import Breaker
 from inference.detox.outcome import Reason
+from inference.interpret.opinion import Ground, Status
 from inference.judge import Judge
 from inference.timing import Stopwatch
 from streams.health import Progress
@@ -46,8 +48,17 @@ class Metrics:
         self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
         self.dead_letters = counter("dead_letters_total", "Dead letters that the broker acknowledged.")
         self._detox = counter("detox_total", "Cleaned records that the broker acknowledged.", "status", "reason")
+        self.escalated = counter("escalated_total", "Memes handed to the interpret agent.", "reason")
+        self._opinions = counter(
+            "interpretations_total", "Verdicts for which a second opinion was wanted.", "status", "reason"
+        )
+        self._changed = counter(
+            "interpretation_changes_total", "Verdicts that it made firmer, by new action.", "action"
+        )
         self._cache = counter("cache_lookups_total", "Texts and pictures sought in the repost cache.", "result")
-        self._tokens = counter("llm_tokens_total", "Tokens that the language model server reported.", "kind")
+        self._tokens = counter(
+            "llm_tokens_total", "Tokens that the `llm` or `interpreter` server reported.", "kind", "server"
+        )
         self._latency = histogram(
             "end_to_end_seconds",
             "From the post's Kafka timestamp until the broker acknowledged its verdict or cleaned record.",
@@ -55,7 +66,7 @@ class Metrics:
             "agent",
         )
         self._stages = histogram(
-            "stage_seconds", "One call of a stage. `llm` is one request to the server.", _SECONDS, "stage"
+            "stage_seconds", "One call of a stage. `llm` and `interpreter` are one request.", _SECONDS, "stage"
         )
         self._batches = histogram("batch_size", "Inputs in one run of an encoder.", _SIZES, "stage")
         self._scores = histogram("score", "The scores in verdicts, to show drift.", _SCORES, "score")
@@ -67,11 +78,14 @@ class Metrics:
         )
         self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
         self.policy_refused = gauge("policy_refused", "1 while the policy file is wrong, and an older one is in use.")
-        self.breaker_open = gauge("breaker_open", "1 while automatic actions are turned into `review`.")
+        self._breakers: list[Breaker] = []
+        gauge("breaker_open", "1 while automatic actions are turned into `review`.").set_function(
+            lambda: any(breaker.is_open for breaker in self._breakers)
+        )
         self.stopwatch = Stopwatch(
             lambda stage, seconds: self._stages.labels(stage).observe(seconds),
             lambda stage, size: self._batches.labels(stage).observe(size),
-            lambda kind, count: self._tokens.labels(kind).inc(count),
+            lambda server, kind, count: self._tokens.labels(kind, server).inc(count),
         )
         # A series that first appears at 1 hides that first event from `rate`.
         for action in ("allow", "error"):
@@ -80,6 +94,16 @@ class Metrics:
             self._detox.labels(status, reason)
         for result in ("hit", "miss"):
             self._cache.labels(result)
+        for reason in get_args(Ground):
+            self.escalated.labels(reason)
+            for status in get_args(Status):
+                self._opinions.labels(status, reason)
+        for action in ("review", "block"):
+            self._changed.labels(action)
+
+    def watched(self, breaker: Breaker) -> Breaker:
+        self._breakers.append(breaker)
+        return breaker
 
     def in_use(self, judge: Judge) -> None:
         runtime = judge.runtime
@@ -98,7 +122,9 @@ class Metrics:
             self._waiting.labels(agent, reason).set(progress.waiting[reason])
 
     def published(self, message: Verdict | Cleaned, posted_at: float) -> None:
+        agent = "classify"
         if isinstance(message, Cleaned):
+            agent = "detox"
             self._detox.labels(message.status, message.reason or "").inc()
         else:
             self._verdicts.labels(message.action, message.rule or "").inc()
@@ -106,7 +132,11 @@ class Metrics:
                 self._scores.labels(name).observe(score)
             if message.error:
                 self._errors.labels(message.error.code).inc()
-        agent = "detox" if isinstance(message, Cleaned) else "classify"
+            if opinion := message.interpretation:
+                agent = "interpret"
+                self._opinions.labels(opinion.status, opinion.reason).inc()
+                if message.action != opinion.fast_action:
+                    self._changed.labels(message.action).inc()
         self._latency.labels(agent).observe(max(0.0, time.time() - posted_at))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:

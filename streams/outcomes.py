@@ -13,9 +13,9 @@ from inference.judge import Judge
 from inference.judgement import Content, Judgement, PictureJudgement
 from inference.pictures.encode import media_type
 from inference.reposts import Reposts
-from streams.flagged import Flagged
 from streams.messages import Blur, Cleaned, CleanedMedia, Decided, Error, JudgedMedia, Rewrite, Scores, Source, Verdict
 from streams.posts import Envelope
+from streams.private import Flagged
 
 
 def judge_envelope(judge: Judge, post: Envelope, reposts: Reposts | None = None) -> Judgement | BadPost:
@@ -35,20 +35,25 @@ def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, sourc
             "text_scores": outcome.text.scores if outcome.text else {},
             "media": [_judged_media(picture) for picture in outcome.pictures],
         }
-    model, policy = judge.runtime.bundle.version, judge.rulebook.label
-    grounds = [post.id, post.revision, source and source.model_dump(), model, policy, fields["action"]]
-    return Verdict(
+    verdict = Verdict(
         id=post.id,
         revision=post.revision,
-        decision_id=hashlib.sha256(json.dumps(grounds).encode()).hexdigest()[:32],
+        decision_id="",
         decided_at=datetime.now(UTC),
         source=source,
-        model=model,
-        policy=policy,
+        model=judge.runtime.bundle.version,
+        policy=judge.rulebook.label,
         shadow=judge.policy.shadow,
         metadata=post.metadata,
         **fields,
     )
+    return verdict.model_copy(update={"decision_id": decision_id(verdict)})
+
+
+def decision_id(verdict: Verdict) -> str:
+    source = verdict.source and verdict.source.model_dump()
+    grounds = [verdict.id, verdict.revision, source, verdict.model, verdict.policy, verdict.action]
+    return hashlib.sha256(json.dumps(grounds).encode()).hexdigest()[:32]
 
 
 def cleaned_of(decided: Verdict | Flagged, post: Envelope, before: Scores, cleaning: Cleaning) -> Cleaned:

@@ -38,6 +38,6 @@ class Outgoing:
     key: bytes | None
     value: bytes | None
     headers: Headers = ()
-    smaller: "Outgoing | None" = None
+    smaller: Sequence["Outgoing"] = ()
     """Sent instead if the broker finds this record too large, which no retry would mend."""
     on_acknowledged: Callable[[], None] = lambda: None

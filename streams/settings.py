@@ -44,10 +44,11 @@ class StreamSettings(EnvironmentSettings):
     )
     kafka_username: str | None = Field(None, description="For SASL.")
     kafka_password: SecretStr | None = Field(None, description="For SASL.")
-    group: KafkaName = Field("memedetox", description="Consumer groups are `<group>-classify` and `<group>-detox`.")
+    group: KafkaName = Field("memedetox", description="Consumer groups are `<group>-<agent>`.")
     topic_posts: KafkaName = Field("posts", description="Posts to judge.")
     topic_verdicts: KafkaName = Field("verdicts", description="A verdict for every post.")
     topic_flagged: KafkaName = Field("flagged", description="Private: posts on their way to detox.")
+    topic_uncertain: KafkaName = Field("uncertain", description="Private: memes on their way to the interpreter.")
     topic_cleaned: KafkaName = Field("cleaned", description="A record for every `detox` verdict.")
     topic_dead_letters: KafkaName = Field("dead-letters", description="Posts that could not be judged.")
     partitions: int = Field(4, ge=1, description="Partitions of a topic that the worker has to create.")
@@ -81,6 +82,7 @@ class StreamSettings(EnvironmentSettings):
 
     @property
     def topics(self) -> list[str]:
+        """Those that every deployment needs."""
         return [self.topic_posts, self.topic_verdicts, self.topic_flagged, self.topic_cleaned, self.topic_dead_letters]
 
     @property
@@ -89,7 +91,7 @@ class StreamSettings(EnvironmentSettings):
 
     @model_validator(mode="after")
     def _topics_differ(self) -> "StreamSettings":
-        if len(set(self.topics)) < len(self.topics):
+        if len({*self.topics, self.topic_uncertain}) <= len(self.topics):
             raise ValueError("each MEMEDETOX_TOPIC_* must name a different topic")
         return self
 

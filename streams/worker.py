@@ -8,12 +8,17 @@ from typing import Any, Literal
 
 import structlog
 
+from inference.breaker import Breaker
 from inference.bundle import Bundle
 from inference.detox.cleaner import Cleaner
+from inference.errors import SetupError
+from inference.interpret.store import InMemory
 from inference.judge import Judge
 from inference.reposts import Reposts
 from inference.settings import InferenceSettings
-from streams.agents import Classify, Detox
+from streams.agents.classify import Classify
+from streams.agents.detox import Detox
+from streams.agents.interpret import Interpret
 from streams.health import Health, Progress, serving
 from streams.kafka.delivery import Agent, Delivery
 from streams.kafka.faust_app import App
@@ -23,9 +28,10 @@ from streams.logs import die
 from streams.media.library import Library
 from streams.metrics import Metrics
 from streams.reloading import reload_policy
+from streams.second_opinion import SecondOpinions
 from streams.settings import StreamSettings
 
-Role = Literal["all", "classify", "detox"]
+Role = Literal["all", "classify", "detox", "interpret"]
 # A cleaning holds full-size frames, which nothing else bounds.
 _CLEANINGS_AT_ONCE = 2
 _LONGEST_GRACE = 60
@@ -86,12 +92,21 @@ class Service:
 
 
 async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, settings: StreamSettings) -> None:
-    metrics = Metrics()
-    names = ["classify", "detox"] if role == "all" else [role]
+    metrics, interprets = Metrics(), bool(models.interpreter_url)
+    names = ["classify", "detox", *["interpret"] * interprets] if role == "all" else [role]
+    if "interpret" in names:
+        models.require_interpreter()
+        if models.interpreter_deadline >= settings.stall_timeout:
+            raise SetupError("MEMEDETOX_INTERPRETER_DEADLINE must be less than MEMEDETOX_STALL_TIMEOUT")
     health = Health(settings.stall_timeout, {name: Progress() for name in names})
     async with serving(health, metrics.registry, settings) as port:
         log.info("starting", role=role, http_port=port)
-        topics = await asyncio.to_thread(lambda: Cluster(settings).ensure_topics())
+        cluster = await asyncio.to_thread(Cluster, settings)
+        topics = await asyncio.to_thread(cluster.ensure_topics, uncertain=interprets)
+        # With the interpreter turned off, nobody else would answer the posts that are still waiting for it.
+        may_remain = "classify" in names and not interprets
+        if may_remain and await asyncio.to_thread(cluster.has_read, "interpret", settings.topic_uncertain):
+            health.agents["interpret"] = Progress()
         for warning in topics.warnings:
             log.warning("topic_check", advice=warning)
         judge = await asyncio.to_thread(Judge, bundle, models, metrics.stopwatch)
@@ -105,10 +120,18 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
         shared = judge, settings, metrics, Library(settings)
         if "classify" in names:
             reposts = Reposts(models.repost_cache_mb, metrics.cache_looked_up)
-            service.add("classify", settings.topic_posts, Classify(*shared, reposts), settings.batch_size)
+            classify = Classify(*shared, reposts, metrics.watched(Breaker()))
+            service.add("classify", settings.topic_posts, classify, settings.batch_size)
         if "detox" in names:
             detox = Detox(*shared, await asyncio.to_thread(Cleaner, judge))
             service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
+        if "interpret" in health.agents:
+            if mismatch := judge.interpreter_mismatch:
+                log.warning("interpretations_not_scored", cause=mismatch)
+            opinions = SecondOpinions(judge, InMemory(), metrics.watched(Breaker())) if interprets else None
+            service.add(
+                "interpret", settings.topic_uncertain, Interpret(*shared, opinions), models.interpreter_concurrency
+            )
         reloading = asyncio.create_task(reload_policy(judge, metrics))
         await service.run()
         reloading.cancel()

@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -19,6 +20,7 @@ from pathlib import Path
 import pytest
 
 from inference.pictures.meme import as_jpeg, captioned
+from inference.policy import Policy
 from memedetox.samples import cat
 from memedetox.startup import SELF
 
@@ -27,6 +29,10 @@ HARMLESS = "What a lovely morning for a walk."
 _PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 RUDE = "Nobody gives a shit about your 3 new logos, Sam."
 HATEFUL = "Immigrants are all useless and I can't stand them."
+EVERY_MEME_IN_THE_BAND = re.sub("band: .*", "band: {harm: [0, 1]}", Policy.path_of("default").read_text())
+SECOND_OPINION_RULE = (
+    "  - {name: second-opinion, score: interpreted, at_least: 0, action: review, when: {forum: strict}}\n"
+)
 
 
 def rude_meme():

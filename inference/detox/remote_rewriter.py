@@ -40,7 +40,7 @@ class RemoteRewriter:
 
 def _sentence_in(reply: str, original: str) -> str:
     """The part of a chatty reply that is most like the sentence asked about."""
-    lines = reply.rpartition("</think>")[2].strip().splitlines() or [""]
+    lines = reply.splitlines()
     quoted = re.findall(r'["“]([^"“”]+)["”]', "\n".join(lines))
     pieces = [*lines, *quoted, *(line.partition(": ")[2] for line in lines)]
     return max(pieces, key=lambda piece: SequenceMatcher(None, piece.lower(), original.lower()).ratio()).strip()

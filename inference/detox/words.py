@@ -1,4 +1,4 @@
-"""Finds the words that make a text abusive, by masking."""
+"""Finds the words that make a text abusive or hateful, by masking."""
 
 import itertools
 import re
@@ -32,17 +32,17 @@ class Passage:
 
 
 class WordFinder:
-    def __init__(self, scorer: TextScorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: TextScorer, score: str = "abuse") -> None:
+        self._scorer, self._index = scorer, SCORES.index(score)
 
-    def abuse(self, texts: Sequence[str]) -> Array:
+    def scores(self, texts: Sequence[str]) -> Array:
         scored = self._scorer.score([normalise(text).text() for text in texts])
-        return sigmoid(np.array([result.logits[SCORES.index("abuse")] for result in scored]))
+        return sigmoid(np.array([result.logits[self._index] for result in scored]))
 
     def find(self, text: str) -> list[Passage]:
         """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""
         spans = _passages(text)
-        scores = self.abuse([text[start:end] for start, end in spans])
+        scores = self.scores([text[start:end] for start, end in spans])
         floor = min(0.5, scores.max(initial=0))
         found = (
             Passage(start, text[start:end], self._mark(text[start:end]))
@@ -57,7 +57,7 @@ class WordFinder:
         Masking one of two insults changes nothing while the other saturates the score; alone, each shows.
         """
         without = [apply(text, masks([*hidden, word])) for word in words]
-        scores = self.abuse([apply(text, masks(hidden)), *without, *(text[start:end] for start, end in words)])
+        scores = self.scores([apply(text, masks(hidden)), *without, *(text[start:end] for start, end in words)])
         drop, alone = scores[0] - scores[1 : len(words) + 1], scores[len(words) + 1 :]
         return np.asarray(np.maximum(drop, 0) + alone**2 * 0.75)
 
@@ -68,7 +68,7 @@ class WordFinder:
         marked: list[Span] = []
         for _ in range(_ROUNDS):
             rest = [word for word in words if word not in marked]
-            if not rest or (marked and self.abuse([apply(text, masks(marked))])[0] < 0.5):
+            if not rest or (marked and self.scores([apply(text, masks(marked))])[0] < 0.5):
                 break
             relevance = self.relevance(text, rest, marked)
             marked += [word for word, r in zip(rest, relevance, strict=True) if r >= min(_RELEVANT, relevance.max())]

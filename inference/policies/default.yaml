@@ -1,6 +1,10 @@
 # The first rule that matches decides. A post that matches none is allowed.
 version: 1
 name: default
+# With an interpreter set, these memes get a second opinion: those with a score in its band, and a share of the allowed.
+uncertain:
+  band: {harm: [0.4, 0.7], hate: [0.3, 0.9]}
+  allowed_share: 0.02
 rules:
   # Politer words leave a hateful message hateful, so hate comes before detox even when it is in doubt.
   - {name: hate, score: hate, at_least: 0.9, action: block}

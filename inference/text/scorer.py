@@ -11,11 +11,11 @@ from inference.gpu import Profile
 from inference.runtime import Runtime
 
 SCORES = ("hate", "abuse")
-_WINDOW = 96
-_OVERLAP = 32
+WINDOW = 96
+OVERLAP = 32
 _BATCH = 32
 _PADDING = 3
-PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, _WINDOW)))
+PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WINDOW)))
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class TextScorer:
     def __init__(self, runtime: Runtime) -> None:
         self._graph = runtime.graph("text", threads=1, profile=PROFILE)
         self._tokenizer = runtime.bundle.tokenizer("text")
-        self._tokenizer.enable_truncation(_WINDOW, stride=_OVERLAP)
+        self._tokenizer.enable_truncation(WINDOW, stride=OVERLAP)
         # Padding costs a CPU as much as words do, so only windows of like length go together.
-        spread = _WINDOW + 1 if runtime.gpu_shapes else _PADDING
+        spread = WINDOW + 1 if runtime.gpu_shapes else _PADDING
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
 
     def score(self, texts: Sequence[str]) -> list[TextScores]:

@@ -72,7 +72,7 @@ def measure_through_kafka(
     with _own_topics() as variables:
         settings, started = load_settings(StreamSettings, **variables), time.perf_counter()
         with (
-            child_worker(log, "--role", "classify", repost_cache_mb="0", **variables) as worker,
+            child_worker(log, "--role", "classify", repost_cache_mb="0", interpreter_url="", **variables) as worker,
             contextlib.closing(Consumer(reader_config(settings) | {"fetch.wait.max.ms": 20})) as consumer,
         ):
             consumer.assign([TopicPartition(settings.topic_verdicts, n, OFFSET_BEGINNING) for n in range(4)])
@@ -92,7 +92,8 @@ def measure_through_kafka(
 def _own_topics() -> Iterator[dict[str, str]]:
     """On the broker at MEMEDETOX_BROKERS, or else on the embedded one."""
     prefix, asked = f"memedetox-bench-{uuid.uuid4().hex[:8]}", load_settings(StreamSettings)
-    topics = {name: f"{prefix}-{name[6:]}" for name in StreamSettings.model_fields if name.startswith("topic_")}
+    names = {name for name in StreamSettings.model_fields if name.startswith("topic_")} - {"topic_uncertain"}
+    topics = {name: f"{prefix}-{name[6:]}" for name in names}
     variables = topics | {"group": prefix, "partitions": "4"}
     if "brokers" not in asked.model_fields_set:
         with embedded_broker(topics.values()) as address:

@@ -46,9 +46,11 @@ def demo(
     ensure_bundle(models)
     results, table = ResultsFolder(out), Table("Post", "Action", "Rule", "Highest score", "Outcome")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwinds, and so stops the worker.
+    streams = load_settings(StreamSettings)
+    topics = streams.topics + [streams.topic_uncertain] * bool(models.interpreter_url)
     typer.echo("Starting the embedded broker and a worker", err=True)
     with (
-        embedded_broker(load_settings(StreamSettings).topics) as address,
+        embedded_broker(topics) as address,
         child_worker(out / "worker.log", brokers=address) as worker,
         contextlib.closing(Client(load_settings(StreamSettings, brokers=address), wait_for_cleaned=True)) as client,
         counting("Answered") as progress,

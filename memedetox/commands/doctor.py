@@ -1,4 +1,5 @@
 import statistics
+import time
 import timeit
 from collections.abc import Iterator
 
@@ -6,12 +7,16 @@ import typer
 
 from inference import gpu
 from inference.clip import picture_profile
-from inference.errors import SetupError
+from inference.errors import DependencyDown, SetupError
+from inference.interpret.opinion import Meme
 from inference.ocr.shapes import profile_of
 from inference.parity import Reference
+from inference.pictures.decode import Picture
+from inference.pictures.meme import as_jpeg, captioned
 from inference.runtime import Runtime
 from inference.settings import InferenceSettings
 from inference.text import scorer
+from memedetox.samples import cat
 from memedetox.startup import ensure_bundle, load_settings
 
 # Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
@@ -20,9 +25,9 @@ Finding = tuple[bool, str]
 
 
 def doctor() -> None:
-    """Check the GPU, each graph of the bundle, and the broker if MEMEDETOX_BROKERS is set. Exits with 1 on a fault."""
+    """Check the GPU, each graph of the bundle, and any broker and interpreter that are set. Exits with 1 on a fault."""
     settings, sound = load_settings(InferenceSettings), True
-    for check in (_devices(settings), _graphs(settings), _broker()):
+    for check in (_devices(settings), _graphs(settings), _broker(), _interpreter(settings)):
         try:
             for is_sound, text in check:
                 typer.echo(f"{'ok  ' if is_sound else 'FAIL'}  {text}")
@@ -59,6 +64,23 @@ def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
         shape = "x".join(map(str, next(iter(reference.inputs.values())).shape))
         text = f"{name:<17} {precision}  error {error:.4f}  {1000 * seconds:7.1f} ms for {shape:<13} nodes: {nodes}"
         yield error <= _MOST_ERROR[precision], text
+
+
+def _interpreter(settings: InferenceSettings) -> Iterator[Finding]:
+    if not settings.interpreter_url:
+        return
+    from inference.interpret.interpreter import Interpreter
+
+    interpreter, started = Interpreter(settings), time.monotonic()
+    meme = Meme(Picture.open(as_jpeg(captioned(cat(), "monday again"))), "MONDAY AGAIN")
+    try:
+        reading = interpreter.read(meme, started + settings.interpreter_deadline)
+    except DependencyDown as error:
+        raise SetupError(f"interpreter: {error}: check MEMEDETOX_INTERPRETER_URL and _DEADLINE") from None
+    found = (
+        f"took {time.monotonic() - started:.1f} s" if reading else "declined a harmless meme: does it take pictures?"
+    )
+    yield reading is not None, f"interpreter: {interpreter.name} {found}"
 
 
 def _broker() -> Iterator[Finding]:

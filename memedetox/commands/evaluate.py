@@ -12,13 +12,16 @@ from memedetox.startup import ensure_bundle, load_settings
 
 Compared = StrEnum("Compared", "fusion memedetoxnet hate-me-not")
 Measure = StrEnum("Measure", "rewriting marking redrawing weapons laundering toxicity")
+_MOST = "Use a fixed sample of this many rows of each set. For an interpreter, of the train rows."
 _DETOX = "evaluate detox only"
 
 
 def evaluate(
     datasets: Annotated[
         list[str],
-        typer.Argument(metavar="[detox] DATASET...", help="Labelled posts, or the folder of the public sets."),
+        typer.Argument(
+            metavar="[detox|interpreter] DATASET...", help="Labelled posts, or the folder of the public sets."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="Where evaluation.json and evaluation.html go.")] = Path("evaluation"),
     score: Annotated[str | None, typer.Option(help="By default, harm for pictures and hate for text.")] = None,
@@ -28,22 +31,27 @@ def evaluate(
     label_column: LabelColumn = None,
     benign: Benign = None,
     false_alarm_rate: Annotated[float, typer.Option(min=0, max=1, help="Report the threshold that gives it.")] = 0.03,
-    most: Annotated[int | None, typer.Option(min=1, help="Use a fixed sample of this many rows of each set.")] = None,
+    most: Annotated[int | None, typer.Option(min=1, help=_MOST)] = None,
     compare: Annotated[list[Compared] | None, typer.Option(help="Train this on each set, and test it on each.")] = None,
     only: Annotated[list[Measure] | None, typer.Option(help="By default, all.", rich_help_panel=_DETOX)] = None,
     judge_url: Annotated[str | None, typer.Option(help="A server that rates rewrites.", rich_help_panel=_DETOX)] = None,
     judge_model: Annotated[str | None, typer.Option(help="Its model.", rich_help_panel=_DETOX)] = None,
 ) -> None:
-    """Measure the served pipeline. `evaluate detox FOLDER` measures cleaning, on the public sets."""
+    """Measure the served pipeline. `evaluate detox FOLDER` measures cleaning, on the public sets.
+
+    `evaluate interpreter DATASET...` measures what the model at MEMEDETOX_INTERPRETER_URL adds.
+    """
     from inference.chat import Chat
     from memedetox.evaluation_page import print_tables, write_evaluation
-    from training.evaluation.run import Options, evaluate_detection, evaluate_detox
+    from training.evaluation.run import Options, evaluate_detection, evaluate_detox, evaluate_interpreter
 
-    is_detox = datasets[0] == "detox"
-    paths = [Path(name) for name in datasets[is_detox:]]
+    is_detox, is_interpreter = datasets[0] == "detox", datasets[0] == "interpreter" and len(datasets) > 1
+    paths = [Path(name) for name in datasets[is_detox or is_interpreter :]]
     if (is_detox and len(paths) != 1) or bool(judge_url) != bool(judge_model):
         raise SetupError("Use: memedetox evaluate detox FOLDER [--judge-url URL --judge-model NAME]")
     settings = load_settings(InferenceSettings)
+    if is_interpreter:
+        settings.require_interpreter()
     bundle = ensure_bundle(settings)
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -55,6 +63,7 @@ def evaluate(
         evaluation = evaluate_detox(bundle, settings, paths[0], chosen, most, rater)
     else:
         options = Options(score, split, label_column, benign, false_alarm_rate, most, chosen)
-        evaluation = evaluate_detection(Judge(bundle, settings), paths, options)
+        measure = evaluate_interpreter if is_interpreter else evaluate_detection
+        evaluation = measure(Judge(bundle, settings), paths, options)
     print_tables(evaluation)
     typer.echo(f"Report: {write_evaluation(evaluation, out)}", err=True)

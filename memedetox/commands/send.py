@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from memedetox.commands.moderate import Inputs, print_verdict
+from memedetox.commands.moderate import Inputs, print_line
 from memedetox.inputs import find_files, read_inputs
 from memedetox.startup import load_settings
 from streams.kafka.client import Client
@@ -18,4 +18,4 @@ def send(
     with closing(Client(load_settings(StreamSettings))) as client:
         for exchange in client.exchange(messages, timeout):
             assert exchange.verdict is not None
-            print_verdict(exchange.verdict)
+            print_line(exchange.verdict)

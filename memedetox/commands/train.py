@@ -8,10 +8,13 @@ import typer
 from exporters.sources import DEFAULT_BACKBONE
 from exporters.staging import locked, staged
 from inference.errors import SetupError
+from inference.policy import INTERPRETED
 from inference.settings import InferenceSettings
 from memedetox.startup import load_settings
 
-Architecture = Literal["fusion", "memedetoxnet", "hate-me-not", "text", "rewriter", "second-judge", "immorality"]
+Architecture = Literal[
+    "fusion", "memedetoxnet", "hate-me-not", "intmeme", "text", "rewriter", "second-judge", "immorality"
+]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, if it is not the usual one.")]
 Benign = Annotated[str | None, typer.Option(help="The harmless label, if its name does not say so.")]
 _HATE_ME_NOT = "hate-me-not only"
@@ -21,7 +24,7 @@ def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Tables or folders of labelled posts.")],
     out: Annotated[Path, typer.Option(help="A new folder for what is trained.")],
     architecture: Annotated[
-        Architecture, typer.Option(help="The first three are heads; see docs/training.md.")
+        Architecture, typer.Option(help="The first four are heads; see docs/training.md.")
     ] = "fusion",
     name: Annotated[
         str, typer.Option(help="`harm` replaces the shipped head; another scores as custom.NAME.")
@@ -32,6 +35,9 @@ def train(
     label_column: LabelColumn = None,
     benign: Benign = None,
     rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or merge a label.")] = None,
+    most: Annotated[
+        int | None, typer.Option(min=1, help="For a head, use a fixed sample of this many train rows.")
+    ] = None,
     seed: int = 0,
     epochs: Annotated[int, typer.Option(min=1, help="At most, for the papers' architectures.")] = 30,
     tuned_blocks: Annotated[
@@ -50,6 +56,8 @@ def train(
         raise SetupError(
             "--tuned-blocks is for memedetoxnet; --stop-words, --dictionary and --vectors are for hate-me-not"
         )
+    if architecture == "intmeme" and name not in {"harm", INTERPRETED}:
+        raise SetupError(f"An intmeme head always scores as {INTERPRETED}: leave --name out")
     if any("=" not in pair for pair in rename or ()):
         raise SetupError("--rename takes OLD=NEW")
     from exporters.backbones import load_backbone
@@ -57,11 +65,14 @@ def train(
     from training.datasets.layouts import plain_label, read_dataset
     from training.heads.features import Features
     from training.heads.fit import Recipe, fit_head
+    from training.heads.interpretations import fewer
     from training.shipped import train_shipped
 
     settings, folder = load_settings(InferenceSettings), out.resolve()
+    if architecture == "intmeme":
+        settings.require_interpreter()
     with locked(folder), staged(folder) as stage:
-        if architecture == "fusion" or architecture == "memedetoxnet" or architecture == "hate-me-not":
+        if architecture in ("fusion", "memedetoxnet", "hate-me-not", "intmeme"):
             names = {
                 plain_label(old): plain_label(new) for old, _, new in (pair.partition("=") for pair in rename or ())
             }
@@ -69,7 +80,7 @@ def train(
             samples = [replace(sample, label=names.get(sample.label, sample.label)) for sample in read]
             classes_of(samples, benign)
             recipe = Recipe(architecture, name, benign, seed, epochs, tuned_blocks, stop_words, dictionary, vectors)
-            head = fit_head(samples, recipe, Features(load_backbone(backbone), settings))
+            head = fit_head(fewer(samples, most), recipe, Features(load_backbone(backbone), settings))
             head.save(stage)
             typer.echo(head.file.model_dump_json(indent=2, include={"spec", "validation"}))
             typer.echo(f"Serve it with: memedetox export --head {out} --out BUNDLE", err=True)

@@ -11,7 +11,7 @@ from streams.settings import StreamSettings
 
 
 def worker(
-    role: Annotated[Literal["all", "classify", "detox"], typer.Option(help="The agents to run.")] = "all",
+    role: Annotated[Literal["all", "classify", "detox", "interpret"], typer.Option(help="The agents to run.")] = "all",
 ) -> None:
     """Run the service against the Kafka at MEMEDETOX_BROKERS."""
     from streams.worker import run_worker

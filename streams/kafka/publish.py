@@ -23,7 +23,7 @@ async def publish(producer: Any, records: Sequence[Outgoing], origin: Incoming, 
     results = await asyncio.gather(*[await send(record) for record in records], return_exceptions=True)
     for record, result in zip(records, results, strict=True):
         if isinstance(result, _TOO_LARGE) and record.smaller:
-            await publish(producer, [record.smaller], origin, compacted)
+            await publish(producer, record.smaller, origin, compacted)
         elif isinstance(result, BaseException):
             raise result
         else:

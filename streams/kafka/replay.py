@@ -33,8 +33,8 @@ def replay(
     for letter in _letters(settings):
         headers: dict[str, Any] = dict(letter.headers() or ())
         code, written = headers.get(ERROR_CODE, b"").decode(errors="replace"), letter.timestamp()[1]
-        # A stranger's record in `flagged` was never a post.
-        wanted = code in codes if codes else code not in {"", "invalid_flagged"}
+        # A stranger's record in a private topic was never a post.
+        wanted = code in codes if codes else code not in {"", "invalid_flagged", "invalid_uncertain"}
         if not wanted or (since and written < 1000 * since.timestamp()):
             continue
         original = _original(settings, Source.model_validate_json(headers[SOURCE])) if OMITTED in headers else letter

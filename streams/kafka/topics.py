@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
@@ -43,27 +43,41 @@ class Cluster:
         self.admin = AdminClient(config, logger=logging.getLogger("librdkafka"))
         self.existing = self._list_topics()
 
-    def ensure_topics(self) -> Topics:
+    def ensure_topics(self, *, uncertain: bool = False) -> Topics:
         settings = self._settings
+        names = settings.topics + [settings.topic_uncertain] * uncertain
         self._create([settings.topic_posts], {})
         configs = self._configs([settings.topic_posts])
         posts_limit = int(configs.get(settings.topic_posts, {}).get(_LIMIT, _KAFKAS_LIMIT))
         # Twice: a cleaned picture is saved at high quality, and may well outgrow its original.
-        self._create(settings.topics[1:], {_LIMIT: str(min(2 * posts_limit, 2**31 - 1))})
-        configs = self._configs(settings.topics)
+        self._create(names[1:], {_LIMIT: str(min(2 * posts_limit, 2**31 - 1))})
+        configs = self._configs(names)
         topics = Topics({name for name, config in configs.items() if "compact" in config.get("cleanup.policy", "")})
-        if unknown := [name for name in settings.topics if name not in configs]:
+        if unknown := [name for name in names if name not in configs]:
             topics.warnings.append(f"Cannot read the size limits of {', '.join(unknown)}: allow DescribeConfigs")
         if settings.topic_posts in configs:
             limits = {name: int(config[_LIMIT]) for name, config in configs.items()}
             topics.warnings += self._check_margins(limits, posts_limit)
+        if uncertain and settings.topic_verdicts in topics.compacted:
+            topics.warnings.append(
+                f"A second opinion can arrive after a later edit's verdict, and compacting {settings.topic_verdicts} "
+                "would keep the wrong one"
+            )
         return topics
+
+    def has_read(self, agent: str, topic: str) -> bool:
+        """Whether that agent of this deployment has ever committed on the topic."""
+        if topic not in self.existing:
+            return False
+        asked = ConsumerGroupTopicPartitions(f"{self._settings.group}-{agent}")
+        (answer,) = self.admin.list_consumer_group_offsets([asked], request_timeout=_TIMEOUT).values()
+        return not answer.exception() and any(each.topic == topic for each in answer.result().topic_partitions)
 
     def _check_margins(self, limits: dict[str, int], posts_limit: int) -> list[str]:
         settings, warnings = self._settings, []
-        carriers = [settings.topic_flagged, settings.topic_dead_letters]
+        carriers = [settings.topic_flagged, settings.topic_uncertain, settings.topic_dead_letters]
         carriers += [] if settings.media_store else [settings.topic_cleaned]
-        for name in (name for name in settings.topics[1:] if name in limits):
+        for name in (name for name in limits if name != settings.topic_posts):
             least = posts_limit if name in carriers else min(posts_limit, _SMALLEST_VERDICTS)
             enough = round(_MARGIN * least)
             advice = f"The topic {name} takes {limits[name]:,} bytes and {settings.topic_posts} takes {posts_limit:,}: "

@@ -8,19 +8,19 @@ import pytest
 
 from exporters.sources import HeadFile
 from inference.bundle import Bundle
+from inference.interpret.prompts import interpreter_name
 from inference.policy import Decision, Policy
-from streams.flagged import Flagged
 from streams.kafka.crashes import Note
 from streams.messages import Cleaned, Source, Verdict
+from streams.private import Flagged, Uncertain
 from streams.records import Incoming, NewerFormat
 
 HERE = Path(__file__).parent
+SOURCE = Source(topic="t", partition=0, offset=0)
 
 
 def flagged(header):
-    return Flagged.of(
-        Incoming(None, b"{}", [("memedetox-flagged", header)], Source(topic="t", partition=0, offset=0), 0)
-    )
+    return Flagged.of(Incoming(None, b"{}", [("memedetox-flagged", header)], SOURCE, 0))
 
 
 def opened(name, folder):
@@ -32,6 +32,8 @@ def opened(name, folder):
             return Cleaned.model_validate_json(stored)
         case "flagged-header":
             return flagged(stored)
+        case "uncertain-header":
+            return Uncertain.of(Incoming(None, b"{}", [("memedetox-uncertain", stored)], SOURCE, 0))
         case "offset-note":
             return Note.read(stored.decode())
         case "head":
@@ -48,6 +50,16 @@ def test_nothing_stored_is_lost_on_opening(name, tmp_path):
 def test_a_policy_decides_as_it_did():
     policy = Policy.load(str(HERE / "policy-1.yaml"))
     assert policy.decide({"hate": 0.1, "abuse": 0.1, "custom.alcohol": 0.6}) == Decision("detox", "drink")
+
+
+def test_second_opinions_are_asked_for_and_acted_on_as_they_were():
+    policy = Policy.load(str(HERE / "policy-1.uncertain.yaml"))
+    assert policy.uncertain.in_band({"harm": 0.35}) and policy.decide({"interpreted": 0.7}).action == "review"
+
+
+def test_a_trained_head_still_finds_its_prompt(tmp_path):
+    recorded = opened("head-1.intmeme.json", tmp_path).spec.interpreter
+    assert recorded == interpreter_name(recorded.partition("@")[0])
 
 
 def test_a_flagged_post_from_a_newer_release_is_not_taken_for_a_strangers():

@@ -7,9 +7,9 @@ from tests.support import wait_until
 
 
 class Server:
-    def __init__(self, command, log, is_up, **variables):
+    def __init__(self, command, log, is_up, seconds=180, **variables):
         self._command, self._is_up, self._variables = list(map(str, command)), is_up, variables
-        self.log, self.process = log, None
+        self.log, self.process, self._seconds = log, None, seconds
 
     def __enter__(self):
         try:
@@ -29,7 +29,7 @@ class Server:
             self.process = subprocess.Popen(self._command, stdout=log, stderr=log, env=variables, cwd=self.log.parent)
 
     def wait(self):
-        wait_until(lambda: self.process.poll() is not None or self._is_up(), self._command[0])
+        wait_until(lambda: self.process.poll() is not None or self._is_up(), self._command[0], self._seconds)
         assert self.process.poll() is None, self.log.read_text(errors="replace")[-3000:]
 
     def kill(self):

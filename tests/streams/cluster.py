@@ -15,7 +15,7 @@ from streams.kafka.topics import Cluster
 from streams.settings import StreamSettings
 from tests.support import environment, free_port, get, wait_until
 
-TOPICS = ("posts", "verdicts", "flagged", "cleaned", "dead_letters")
+TOPICS = ("posts", "verdicts", "flagged", "uncertain", "cleaned", "dead_letters")
 
 
 class Deployment:
@@ -39,7 +39,7 @@ class Deployment:
             reader.close()
 
     def create_topics(self):
-        Cluster(self.settings).ensure_topics()
+        Cluster(self.settings).ensure_topics(uncertain=True)
 
     def configure(self, name, **config):
         """Sets a topic's own settings, with underscores for dots."""

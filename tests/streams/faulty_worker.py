@@ -43,7 +43,7 @@ class Echo:
             case "rejected":
                 return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20))]
             case "rejected-with-smaller":
-                return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=echo)]
+                return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=[echo])]
         return [echo]
 
     def give_up(self, record):

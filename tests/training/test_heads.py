@@ -1,5 +1,6 @@
 """An operator's path: train, export, serve, evaluate. The backbones are tiny and untrained, the code real."""
 
+import io
 import json
 
 import numpy as np
@@ -23,6 +24,8 @@ from inference.judge import Judge
 from inference.judgement import Content
 from inference.settings import InferenceSettings
 from memedetox.cli import app
+from tests.servers.stand_ins import LanguageModel
+from tests.servers.web import web_server
 from tests.support import saved
 
 COLOURS = {"benign": (40, 200, 40), "satirical": (40, 40, 200), "hateful": (200, 40, 40)}
@@ -134,6 +137,39 @@ def test_evaluate_measures_the_served_head(folder, own_judge):
     assert (auroc["value"], auroc["n"]) == (1.0, 30)
     assert [figure["value"] for row in cross.values() for figure in row.values()] == [1.0]
     assert (folder / "evaluation" / "evaluation.html").read_text().count("data:image/svg+xml") == 2
+
+
+def test_an_intmeme_head_learns_what_only_the_interpretations_tell_and_is_served(folder, heads, bundle):
+    """Every picture is alike, and a stand-in interpreter knows each one's label by its width."""
+    rows = ["image,text,label,split"]
+    for number in range(80):
+        Image.new("RGB", (40 + number, 40), "grey").save(folder / f"grey{number}.png")
+        rows.append(f"grey{number}.png,hello,{number % 2},{'train' if number < 60 else 'test'}")
+    (folder / "grey.csv").write_text("\n".join(rows))
+
+    class Knowing(LanguageModel):
+        def about(self, picture):
+            return "It insults a neighbour." if Image.open(io.BytesIO(picture)).width % 2 else "It praises a garden."
+
+    with web_server(model := Knowing()) as server:
+        variables = {"MEMEDETOX_INTERPRETER_URL": server.url, "MEMEDETOX_INTERPRETER_MODEL": "knowing"}
+        options = ["--architecture", "intmeme", "--backbone", f"open_clip:local-dir:{folder / 'clip'}", "--most", 50]
+        run(folder, "train", folder / "grey.csv", *options, "--out", folder / "intmeme", **variables)
+        assert len(model.asked) == 2 * 50
+        own = build_bundle(folder / "opinions", [heads["harm"], folder / "intmeme"], bundle)
+        variables["MEMEDETOX_BUNDLE"] = str(own.folder)
+        run(folder, "evaluate", "interpreter", folder / "grey.csv", "--most", 50, "--out", folder / "e", **variables)
+        assert len(model.asked) == 2 * 70
+        explained = run(
+            folder, "explain", folder / "grey78.png", folder / "grey79.png", "--out", folder / "e", **variables
+        )
+
+    assert own.manifest.heads[1].interpreter.startswith("knowing@")
+    ablation, escalation = json.loads((folder / "e" / "evaluation.json").read_text())["tables"].values()
+    assert [row["AUROC"]["value"] for row in ablation.values()] == [0.5, 1, 1, 0.5]
+    assert [escalation[share]["AUROC"]["value"] for share in ("0%", "100%")] == [0.5, 1]
+    harmless, harmful = (json.loads(line)["media"][0]["interpretation"] for line in explained.stdout.splitlines())
+    assert harmless["score"] < 0.5 < harmful["score"] and harmful["weights"][0]["word"] == "insults"
 
 
 def test_open_clips_tokenizer_is_reproduced_without_it(folder):

@@ -29,6 +29,7 @@ class Sample:
     image: Path | None = None
     split: str | None = None
     groups: Mapping[str, str] = field(default_factory=dict)
+    interpretation: str | None = None
 
 
 def plain_label(label: object) -> str:

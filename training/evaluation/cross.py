@@ -33,14 +33,17 @@ def cross_table(
         for name, rows in trainable.items():
             head = fit_head(rows, Recipe(architecture, benign=benign), features)
             table[f"{architecture} on {name}"] = {
-                test.name: metrics.estimate(metrics.auroc, test.harmful, _scores(head, test, features))
+                test.name: metrics.estimate(metrics.auroc, test.harmful, head_scores(head, _evidence(test), features))
                 for test in tests
             }
     return table
 
 
-def _scores(head: TrainedHead, test: Judged, features: Features) -> Tensor:
-    evidence = [first_part(judgement).evidence for judgement in test.judgements]
+def _evidence(test: Judged) -> list[Evidence]:
+    return [first_part(judgement).evidence for judgement in test.judgements]
+
+
+def head_scores(head: TrainedHead, evidence: Sequence[Evidence], features: Features) -> Tensor:
     return 1 - predict(head.model, [_input(kind, evidence, head, features) for kind in head.file.spec.inputs])[:, 0]
 
 

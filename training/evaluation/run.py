@@ -1,4 +1,4 @@
-"""The three evaluations: of an operator's data sets, of the public sets, and of detox."""
+"""The evaluations: of an operator's data sets, of the public sets, of an interpreter, and of detox."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,8 +21,10 @@ from training.evaluation.detox_pictures import PictureMeasures
 from training.evaluation.detox_text import TextMeasures
 from training.evaluation.judged import Judged, reporting_rows
 from training.evaluation.results import Evaluation, Figures, Table
+from training.evaluation.second_opinion import second_opinion_tables
 from training.heads.features import Features
 from training.heads.fit import Architecture
+from training.heads.interpretations import fewer
 
 DetoxPart = Literal["rewriting", "marking", "redrawing", "weapons", "laundering", "toxicity"]
 
@@ -65,6 +67,21 @@ def evaluate_detection(judge: Judge, paths: Sequence[Path], options: Options) ->
         table = cross_table(datasets, [sets[name] for name in datasets], options.compare, features, options.benign)
         evaluation.tables["AUROC of heads trained here, by the set that they are tested on"] = table
     return evaluation
+
+
+def evaluate_interpreter(judge: Judge, paths: Sequence[Path], options: Options) -> Evaluation:
+    """Trains on the data sets that have train rows, and tests on each."""
+    datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
+    trainable = [rows for rows in datasets.values() if any(row.split == "train" for row in rows)]
+    if not trainable:
+        raise SetupError("Evaluating an interpreter needs a data set with train rows, and val or test rows")
+    tests = [
+        Judged.of(judge, name, reporting_rows(rows, options.split), options.benign) for name, rows in datasets.items()
+    ]
+    features = Features(load_backbone(judge.models.clip.spec.name), judge.runtime.settings)
+    training = fewer([row for rows in trainable for row in rows], options.most)
+    tables = second_opinion_tables(judge, training, tests, features, options.benign)
+    return Evaluation(model=judge.runtime.bundle.version, policy=judge.policy.label, tables=tables)
 
 
 def evaluate_detox(

@@ -28,6 +28,7 @@ from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Picture, as_shown
 from inference.settings import InferenceSettings
 from inference.text.normalise import Normalised, normalise
+from inference.text.scorer import OVERLAP, WINDOW
 from inference.text.vocabulary import Vocabulary
 from training.datasets.layouts import Sample
 from training.loop import padded
@@ -44,7 +45,7 @@ def first_frame(path: Path) -> Image.Image:
 
 class Features:
     def __init__(self, backbone: Backbone, settings: InferenceSettings) -> None:
-        self.backbone, self._settings = backbone, settings
+        self.backbone, self.settings = backbone, settings
 
     def of(self, kind: HeadInput, samples: Sequence[Sample], vocabulary: Vocabulary | None = None) -> Tensor:
         """As the worker would give it to the head: a post with no picture has zeros for one."""
@@ -57,19 +58,23 @@ class Features:
             )
             blank = np.zeros_like(next(iter(found.values())) if found else self._encode_pictures([None])[0])
             return torch.from_numpy(np.stack([found[s.image] if s.image else blank for s in samples]))
-        texts = self.texts(samples)
+        is_interpretation = kind == "interpretation_features"
+        texts = [normalise(s.interpretation or "") for s in samples] if is_interpretation else self.texts(samples)
         if kind == "word_ids":
             assert vocabulary is not None
             return torch.tensor([vocabulary.encode(text) for text in texts])
         read = [text.text() for text in texts]
         if kind == "clip_text_features":
             return self.clip_texts(read)
-        return self._by_text(f"text-{checksum(sources.TEXT_ADAPTER)[:12]}", read, self._encode_texts)
+        return self._by_text(f"text-windows-{checksum(sources.TEXT_ADAPTER)[:12]}", read, self._encode_texts)
 
     def texts(self, samples: Sequence[Sample]) -> list[Normalised]:
+        return [normalise(caption) for caption in self.captions(samples)]
+
+    def captions(self, samples: Sequence[Sample]) -> list[str]:
         unread = [sample.image for sample in samples if sample.text is None and sample.image]
         captions = dict(zip(unread, self._by_file("captions", unread, self._read), strict=True))
-        return [normalise(str(captions[s.image]) if s.text is None and s.image else s.text or "") for s in samples]
+        return [str(captions[s.image]) if s.text is None and s.image else s.text or "" for s in samples]
 
     def clip_texts(self, texts: Sequence[str]) -> Tensor:
         def encode(batch: Sequence[str]) -> Any:
@@ -87,9 +92,11 @@ class Features:
         return self.backbone.picture(torch.from_numpy(np.stack([self._pixels(path) for path in paths]))).numpy()
 
     def _encode_texts(self, texts: Sequence[str]) -> Any:
+        """The mean over each text's windows, as when serving."""
         model, tokenizer = self._text_model
-        rows = tokenizer(list(texts), truncation=True, max_length=96).input_ids
-        return model(*padded(rows, tokenizer.pad_token_id))[1].numpy()
+        cut = tokenizer(list(texts), truncation=True, max_length=WINDOW, stride=OVERLAP, return_overflowing_tokens=True)
+        encoded = model(*padded(cut.input_ids, tokenizer.pad_token_id))[1].numpy()
+        return [encoded[np.array(cut.overflow_to_sample_mapping) == index].mean(axis=0) for index in range(len(texts))]
 
     def _read(self, paths: Sequence[Path]) -> list[Array]:
         return [np.array(self._reader.read(first_frame(path)).text) for path in paths]
@@ -100,7 +107,7 @@ class Features:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self._settings.tesseract)
+        return Reader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self.settings.tesseract)
 
     def _by_file(self, name: str, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Any]) -> list[Array]:
         return self._cached(name, [checksum(path) for path in paths], paths, compute)
@@ -112,7 +119,7 @@ class Features:
     def _cached(
         self, name: str, keys: Sequence[str], items: Sequence[T], compute: Callable[[Sequence[T]], Any]
     ) -> list[Array]:
-        folder = self._settings.cache_dir / "features" / name
+        folder = self.settings.cache_dir / "features" / name
         folder.mkdir(parents=True, exist_ok=True)
         missing = {key: item for key, item in zip(keys, items, strict=True) if not (folder / f"{key}.npy").exists()}
         order = sorted(missing, key=lambda key: len(str(missing[key])))  # Texts of one length need no padding.

@@ -10,20 +10,22 @@ import torch
 
 from exporters import sources
 from exporters.adapters import save_trained
-from exporters.head_models import Calibrated, Fusion, HateMeNot
+from exporters.head_models import Calibrated, Fusion, HateMeNot, IntMeme
 from exporters.parts import build_network
 from exporters.sources import HeadFile
 from inference.bundle import HeadInput, HeadSpec, checksum
 from inference.errors import SetupError
+from inference.policy import INTERPRETED
 from inference.text.vocabulary import UNKNOWN, Vocabulary
 from training.datasets.labels import classes_of, train_and_val
 from training.datasets.layouts import Sample
 from training.evaluation import metrics
 from training.heads.features import Features
-from training.heads.optimisers import Split, calibrate, fit_by_gradient, fit_fusion, predict
+from training.heads.interpretations import Interpretations
+from training.heads.optimisers import Reads, Split, calibrate, fit_by_gradient, fit_fusion, fit_intmeme, predict
 from training.heads.word_files import build_vocabulary, read_vectors
 
-Architecture = Literal["fusion", "memedetoxnet", "hate-me-not"]
+Architecture = Literal["fusion", "memedetoxnet", "hate-me-not", "intmeme"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Recipe:
     stop_words: Path | None = None
     dictionary: Path | None = None
     vectors: Path | None = None
+    reads: Reads = "both"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class TrainedHead:
 
 def fit_head(samples: Sequence[Sample], recipe: Recipe, features: Features) -> TrainedHead:
     torch.manual_seed(recipe.seed)
+    interpretations = Interpretations(features.settings) if recipe.architecture == "intmeme" else None
+    if interpretations:
+        used = [sample for sample in samples if sample.split != "test"]
+        samples = [each for each in interpretations.added_to(used, features.captions(used)) if each.interpretation]
     train, val = train_and_val(samples, recipe.seed)
     classes = classes_of([*train, *val], recipe.benign)
     if absent := set(classes) - {sample.label for sample in train}:
@@ -68,6 +75,9 @@ def fit_head(samples: Sequence[Sample], recipe: Recipe, features: Features) -> T
         }
     elif recipe.architecture == "memedetoxnet":
         sizes = {"width": features.of("picture_features", train[:1]).shape[1], "tuned_blocks": recipe.tuned_blocks}
+    elif interpretations:
+        picture, text = (features.of(kind, train[:1]).shape[1] for kind in IntMeme.inputs[:2])
+        sizes = {"picture_width": picture, "text_width": text}
     else:
         width = sum(features.of(kind, train[:1]).shape[1] for kind in Fusion.inputs)
         # A landmark is the mean of several posts, never one post's features.
@@ -84,17 +94,20 @@ def fit_head(samples: Sequence[Sample], recipe: Recipe, features: Features) -> T
     training, held_out = split(train, network.inputs), split(val, network.inputs)
     if isinstance(network, Fusion):
         fit_fusion(network, training, held_out, recipe.seed)
+    elif isinstance(network, IntMeme):
+        fit_intmeme(network, training, held_out, recipe.reads)
     else:
         fit_by_gradient(network, training, held_out, recipe.epochs)
     model = Calibrated(network, len(classes)).eval()
     calibrate(model, held_out)
     spec = HeadSpec(
-        name=recipe.name,
+        name=INTERPRETED if interpretations else recipe.name,
         architecture=recipe.architecture,
         backbone=features.backbone.spec.name,
         classes=classes,
         inputs=list(network.inputs),
         judges_text=any(sample.image is None for sample in train),
+        interpreter=interpretations.name if interpretations else None,
     )
     adapter = checksum(sources.TEXT_ADAPTER) if "text_features" in spec.inputs else None
     file = HeadFile(spec=spec, sizes=sizes, text_adapter=adapter, validation=_validation(model, held_out))

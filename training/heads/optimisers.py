@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,11 +12,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from torch import Tensor, nn
 
-from exporters.head_models import Calibrated, Fusion
+from exporters.head_models import Calibrated, Fusion, IntMeme
 
 _BATCH = 32
 # The kernel's terms against the experts': it does more of the work.
 _KERNEL_WEIGHT = 3.0
+_TEXT_WEIGHTS = (0.15, 0.3, 0.6, 1.0)
+
+Reads = Literal["both", "meme", "interpretation"]
 
 
 @dataclass(frozen=True)
@@ -43,15 +48,47 @@ def fit_fusion(network: Fusion, train: Split, val: Split, seed: int) -> None:
         expanded = predict(lambda *batch: network.expanded(Fusion.joined(*batch)), split.inputs)
         return torch.cat([expanded[:, :linear], expanded[:, linear:] @ whiten], dim=1).numpy()
 
-    train_terms, val_terms, classes = terms(train), terms(val), list(range(network.classify.out_features))
-    fits = (LogisticRegression(C=c, max_iter=500).fit(train_terms, train.labels.numpy()) for c in (0.3, 1, 3, 10))
-    best = min(fits, key=lambda fit: log_loss(val.labels.numpy(), fit.predict_proba(val_terms), labels=classes))
-    weights, bias = torch.from_numpy(best.coef_).float(), torch.from_numpy(best.intercept_).float()
-    network.classify.weight.zero_()
-    network.classify.bias.zero_()
+    _, weights, bias = _regression(terms, train, val, (0.3, 1, 3, 10))
+    _set_layer(network.classify, torch.cat([weights[:, :linear], weights[:, linear:] @ whiten.T], dim=1), bias)
+
+
+@torch.no_grad()
+def fit_intmeme(network: IntMeme, train: Split, val: Split, reads: Reads) -> None:
+    """A logistic regression. `val` chooses its penalty, and how much each text counts beside the picture."""
+    choices: dict[Reads, list[tuple[float, ...]]] = {
+        "both": list(product([1.0], _TEXT_WEIGHTS, _TEXT_WEIGHTS)),
+        "meme": list(product([1.0], _TEXT_WEIGHTS, [0.0])),
+        "interpretation": [(0.0, 0.0, 1.0)],
+    }
+
+    def fitted(by_input: Sequence[float]) -> tuple[float, Tensor, Tensor]:
+        scale = torch.cat([torch.full(each.shape[1:], by) for each, by in zip(train.inputs, by_input, strict=True)])
+        loss, weights, bias = _regression(
+            lambda split: (torch.cat(list(split.inputs), dim=1) * scale).numpy(), train, val, (1, 3, 10, 30, 100)
+        )
+        return loss, weights * scale, bias
+
+    _, weights, bias = min(map(fitted, choices[reads]), key=lambda fit: fit[0])
+    _set_layer(network.classify, weights, bias)
+
+
+def _regression(
+    terms: Callable[[Split], np.ndarray], train: Split, val: Split, strengths: Sequence[float]
+) -> tuple[float, Tensor, Tensor]:
+    """The loss on `val`, the weights and the bias of the one that does best there."""
+    train_terms, val_terms = terms(train), terms(val)
+    fits = [LogisticRegression(C=c, max_iter=500).fit(train_terms, train.labels.numpy()) for c in strengths]
+    losses = [log_loss(val.labels.numpy(), fit.predict_proba(val_terms), labels=fit.classes_) for fit in fits]
+    best = fits[int(np.argmin(losses))]
+    return min(losses), torch.from_numpy(best.coef_).float(), torch.from_numpy(best.intercept_).float()
+
+
+def _set_layer(layer: nn.Linear, weights: Tensor, bias: Tensor) -> None:
+    layer.weight.zero_()
+    layer.bias.zero_()
     # With two classes there is one row of weights, which is the second class's.
-    network.classify.weight[-len(weights) :] = torch.cat([weights[:, :linear], weights[:, linear:] @ whiten.T], dim=1)
-    network.classify.bias[-len(weights) :] = bias
+    layer.weight[-len(weights) :] = weights
+    layer.bias[-len(weights) :] = bias
 
 
 def fit_by_gradient(network: nn.Module, train: Split, val: Split, epochs: int) -> None:

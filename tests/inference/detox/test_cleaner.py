@@ -46,7 +46,7 @@ def test_a_rewrite_keeps_names_numbers_and_links_and_its_edits_reproduce_it(judg
 
 def test_two_insults_are_both_found_though_either_saturates_the_score(cleaner):
     text = "that idiot gave the keys to a moron yesterday"
-    assert cleaner.locator.words.abuse([text.replace("idiot", MASK), text.replace("moron", MASK)]).min() > 0.9
+    assert cleaner.locator.words.scores([text.replace("idiot", MASK), text.replace("moron", MASK)]).min() > 0.9
     (passage,) = cleaner.locator.words.find(text)
     assert [text[start:end] for start, end in passage.spans] == ["idiot", "moron"]
 

@@ -1,12 +1,9 @@
 """Against `transformers serve`, and against a scripted server for the faults."""
 
 import json
-import subprocess
-import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +13,7 @@ from inference.detox.remote_rewriter import RemoteRewriter
 from inference.errors import DependencyDown, SetupError
 from inference.judgement import Content
 from inference.settings import InferenceSettings
-from tests.support import free_port, get, wait_until
+from tests.servers.language_models import serve
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ASKED = "which [idiot] did this?"
@@ -62,16 +59,8 @@ def server():
 
 @pytest.fixture(scope="module")
 def real_port(tmp_path_factory):
-    port, program = free_port(), Path(sys.executable).with_name("transformers")
-    command = [program, "serve", MODEL, "--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
-    log = tmp_path_factory.mktemp("serve") / "log"
-    with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
-        try:
-            wait_until(lambda: process.poll() is not None or get(port, "/health")[0] == 200, "transformers serve", 400)
-            assert process.poll() is None, log.read_text()
-            yield port
-        finally:
-            process.kill()
+    with serve(MODEL, tmp_path_factory.mktemp("serve")) as real:
+        yield real.port
 
 
 @pytest.mark.parametrize(

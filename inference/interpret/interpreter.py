@@ -1,0 +1,57 @@
+"""The paper's two steps, caption and interpretation, on an OpenAI-compatible server with a vision model."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+
+from openai.types.chat import ChatCompletionMessageParam
+
+from inference.chat import Chat
+from inference.errors import DependencyDown
+from inference.interpret import prompts
+from inference.interpret.opinion import Meme
+from inference.interpret.store import Reading
+from inference.pictures.meme import as_jpeg
+from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
+
+
+class Interpreter:
+    def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+        self._chat = Chat(settings, stopwatch, "interpreter")
+        self.name = prompts.interpreter_name(settings.interpreter_model or "")
+
+    def key(self, meme: Meme) -> str:
+        return hashlib.sha256(json.dumps([self.name, meme.picture.sha256, meme.words]).encode()).hexdigest()
+
+    def read(self, meme: Meme, until: float | None = None) -> Reading | None:
+        """`None` if the model declines. Raises `DependencyDown`, or `SetupError` for a wrong key or model."""
+        small = meme.frame.copy()
+        small.thumbnail((prompts.SIDE, prompts.SIDE))
+        url = f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(small)).decode()}"
+        if not (described := self._ask(url, prompts.CAPTION, prompts.CAPTION_TOKENS, until)):
+            return None
+        caption = prompts.sentences(described, 2)
+        reply = self._ask(url, prompts.interpret(caption, meme.words), prompts.INTERPRETATION_TOKENS, until)
+        return Reading(caption=caption, text=text) if reply and (text := prompts.sentences(reply, 3)) else None
+
+    def _ask(self, picture_url: str, question: str, tokens: int, until: float | None) -> str | None:
+        # Both steps begin alike, so a server with a prompt cache encodes the picture once.
+        messages: Sequence[ChatCompletionMessageParam] = [
+            {"role": "system", "content": prompts.SYSTEM},
+            {
+                "role": "user",
+                "content": [
+                    {"type": "image_url", "image_url": {"url": picture_url}},
+                    {"type": "text", "text": question},
+                ],
+            },
+        ]
+        try:
+            return self._chat.reply(messages, tokens, 0.0, whole=False, until=until)
+        except DependencyDown:
+            if until is None:
+                raise
+            # Once more, since a connection may have gone stale.
+            return self._chat.reply(messages, tokens, 0.0, whole=False, until=until)

@@ -1,0 +1,47 @@
+"""Why a second opinion is asked for, on what, and what comes of asking."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from PIL import Image
+
+from inference.interpret.store import Reading
+from inference.pictures.decode import Picture, on_background
+
+Ground = Literal["band", "sample"]
+Status = Literal["interpreted", "over_budget", "past_deadline", "unavailable", "declined", "too_large"]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    reason: Ground
+    media: int
+    """The picture to interpret."""
+
+
+@dataclass(frozen=True)
+class Meme:
+    picture: Picture
+    caption: str
+    """What OCR read in the picture."""
+    post_text: str | None = None
+
+    @property
+    def words(self) -> str:
+        return "\n".join(filter(None, [self.caption, self.post_text]))
+
+    @cached_property
+    def frame(self) -> Image.Image:
+        """The first. On grey, both black and white lettering show."""
+        frame, _ = next(self.picture.reduced_frames(every=True))
+        return on_background(frame, 128)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    status: Status
+    reading: Reading | None = None
+    score: float | None = None
+    """Absent if the bundle has no head for this interpreter."""
+    cause: str | None = None

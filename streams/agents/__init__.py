@@ -1,0 +1,1 @@
+"""Each agent takes a record, calls `inference`, and returns what to publish."""

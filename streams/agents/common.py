@@ -1,0 +1,77 @@
+"""The records that more than one agent publishes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import structlog
+
+from inference.detox.outcome import Cleaning, Reason
+from inference.errors import BadPost
+from inference.judge import Judge
+from inference.judgement import Content
+from streams.media.library import Library
+from streams.messages import Cleaned, Error, Verdict
+from streams.metrics import Metrics
+from streams.outcomes import cleaned_of
+from streams.posts import Envelope
+from streams.private import Flagged
+from streams.records import ERROR_CODE, ERROR_MESSAGE, OMITTED, SOURCE, Incoming, Outgoing
+from streams.settings import StreamSettings
+
+CRASHED = BadPost("worker_crashed", "the post crashed or hung the worker, each time that it was tried alone")
+
+log = structlog.get_logger()
+
+
+def tombstones(record: Incoming, topics: Sequence[str]) -> list[Outgoing]:
+    return [
+        Outgoing(name, record.key, None, record.trace_headers, [Outgoing(name, record.key, None)]) for name in topics
+    ]
+
+
+@dataclass(frozen=True)
+class Base:
+    judge: Judge
+    settings: StreamSettings
+    metrics: Metrics
+    library: Library
+
+    def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
+        topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned
+        key = record.key if message.id is None else message.id.encode()
+        counted = partial(self.metrics.published, message, posted_at)
+        return Outgoing(topic, key, message.encode(), record.trace_headers, on_acknowledged=counted)
+
+    def _withheld(self, reason: Reason, flagged: Flagged, record: Incoming) -> Outgoing:
+        """As small as a cleaned record can be."""
+        withheld = cleaned_of(flagged, Envelope(Content()), flagged.scores, Cleaning(reason))
+        return replace(self._public(withheld, record, flagged.posted_at), headers=())
+
+    def _dead_letter(self, record: Incoming, error: Error | BadPost) -> Outgoing:
+        reason = [
+            (ERROR_CODE, error.code.encode()),
+            (ERROR_MESSAGE, error.message.encode()),
+            (SOURCE, record.source.encode()),
+        ]
+        log.warning("dead_letter", code=error.code, **record.source.model_dump())
+        topic, counted = self.settings.topic_dead_letters, self.metrics.dead_letters.inc
+        pointer = Outgoing(topic, None, b"", [*reason, (OMITTED, b"true")], on_acknowledged=counted)
+        return Outgoing(topic, record.key, record.value, [*record.trace_headers, *reason], [pointer], counted)
+
+    def _answers(self, record: Incoming, verdict: Verdict, posted_at: float) -> Iterator[Outgoing]:
+        """The verdict, and what its action sets off. The record's value is the post."""
+        published = self._public(verdict, record, posted_at)
+        key = published.key if verdict.id else None
+        yield replace(published, smaller=[replace(published, key=key, value=_bare(verdict).encode(), headers=())])
+        if verdict.error:
+            yield self._dead_letter(record, verdict.error)
+        elif verdict.action == "detox":
+            flagged = Flagged(**verdict.model_dump(include=set(Flagged.model_fields)), posted_at=posted_at)
+            headers, too_large = [*record.trace_headers, flagged.header], self._withheld("too_large", flagged, record)
+            yield Outgoing(self.settings.topic_flagged, key, record.value, headers, [too_large])
+
+
+def _bare(verdict: Verdict) -> Verdict:
+    wordless = [media.model_copy(update={"text": ""}) for media in verdict.media]
+    return verdict.model_copy(update={"metadata": {}, "media": wordless})
