@@ -1,4 +1,4 @@
-# Every option at once, to copy from: TensorRT for verdicts, a secured Kafka, S3, a language model and monitoring.
+# Every option at once, to copy from: TensorRT for verdicts, a secured Kafka, S3, language models and monitoring.
 image: {repository: registry.example.com/memedetox}
 device: tensorrt
 gpu: {runtimeClassName: nvidia}
@@ -20,6 +20,7 @@ media:
   s3: {region: eu-west-1, existingSecret: s3-keys}
 
 llm: {url: "http://vllm:8000/v1", model: my-model, existingSecret: llm-key}
+interpreter: {url: "http://vllm-vision:8000/v1", model: my-vision-model, existingSecret: llm-key}
 
 policy:
   content: |

@@ -24,7 +24,13 @@ engineCache:
 kafka:
   brokers: kafka:9092
   group: memedetox
-  topics: {posts: posts, verdicts: verdicts, flagged: flagged, cleaned: cleaned, deadLetters: dead-letters}
+  topics:
+    posts: posts
+    verdicts: verdicts
+    flagged: flagged
+    uncertain: uncertain
+    cleaned: cleaned
+    deadLetters: dead-letters
   # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
   security: PLAINTEXT
   sasl:
@@ -56,6 +62,18 @@ llm:
   # With the key `api-key`.
   existingSecret: ""
 
+interpreter:
+  # An OpenAI-compatible server with a vision model, up to /v1. Set, it adds the `interpret` pods and their topic.
+  url: ""
+  model: ""
+  # With the key `api-key`.
+  existingSecret: ""
+  # How long a second opinion may hold a verdict.
+  deadlineSeconds: 60
+  # For each pod: memes in any minute, and at once.
+  budget: 60
+  concurrency: 2
+
 policy:
   # A ConfigMap of your own, with `policy.yaml` and its lists. Empty, one is made from the two values below.
   existingConfigMap: ""
@@ -79,6 +97,15 @@ detox:
     requests: {cpu: "2", memory: 6Gi}
     limits: {cpu: "2", memory: 6Gi}
   autoscaling: {minReplicas: 1, maxReplicas: 4, lagPerPod: 50}
+
+# These pods mostly wait for the interpreter, which runs elsewhere.
+interpret:
+  replicas: 1
+  gpus: 0
+  resources:
+    requests: {cpu: "1", memory: 3Gi}
+    limits: {cpu: "1", memory: 3Gi}
+  autoscaling: {minReplicas: 1, maxReplicas: 4, lagPerPod: 20}
 
 # For the pods that have a GPU.
 gpu:
@@ -124,7 +151,7 @@ networkPolicy:
   enabled: false
   # Who may read /metrics, as NetworkPolicy peers.
   metricsFrom: []
-  # NetworkPolicy egress rules for Kafka, the media stores and the language model. DNS is always allowed.
+  # NetworkPolicy egress rules for Kafka, the media stores and the language models. DNS is always allowed.
   egress: []
 
 # These two need the Prometheus Operator.

@@ -5,6 +5,8 @@ groups:
         expr: >-
           absent(memedetox_no_progress_seconds{job="memedetox", agent="classify"})
           or absent(memedetox_no_progress_seconds{job="memedetox", agent="detox"})
+          or absent(memedetox_no_progress_seconds{job="memedetox", agent="interpret"})
+            and on (job) increase(memedetox_escalated_total{job="memedetox"}[1h]) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -86,5 +88,14 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Flagged posts from a newer release are waiting for a worker that can read them.
+          summary: Posts from a newer release are waiting for a worker that can read them.
           runbook_url: docs/runbook.md#memedetoxpausedbynewerformat
+      - alert: MemedetoxSecondOpinionsMissing
+        expr: >-
+          sum by (job) (rate(memedetox_interpretations_total{job="memedetox", status!="interpreted"}[15m]))
+          > 0.25 * sum by (job) (rate(memedetox_interpretations_total{job="memedetox"}[15m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a quarter of the memes that wanted a second opinion got none.
+          runbook_url: docs/runbook.md#memedetoxsecondopinionsmissing

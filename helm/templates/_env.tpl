@@ -1,4 +1,4 @@
-{{/* A worker's variables. Takes the root as `root`, and `agent`, its values. */}}
+{{/* A worker's variables. Takes the root as `root`, its `role`, and `agent`, its values. */}}
 {{- define "memedetox.env" -}}
 {{- $v := .root.Values -}}
 {{- $settings := dict
@@ -18,6 +18,18 @@
   "LLM_URL" $v.llm.url
   "LLM_MODEL" $v.llm.model
 -}}
+{{- if ($v.interpreter).url }}
+{{- $_ := set $settings "INTERPRETER_URL" $v.interpreter.url }}
+{{- $_ := set $settings "INTERPRETER_MODEL" (required "interpreter.url needs interpreter.model" $v.interpreter.model) }}
+{{- $_ := set $settings "INTERPRETER_DEADLINE" $v.interpreter.deadlineSeconds }}
+{{- $_ := set $settings "INTERPRETER_BUDGET" $v.interpreter.budget }}
+{{- $_ := set $settings "INTERPRETER_CONCURRENCY" $v.interpreter.concurrency }}
+{{- if and (eq .role "interpret") $v.interpreter.existingSecret }}
+- name: MEMEDETOX_INTERPRETER_API_KEY
+  valueFrom:
+    secretKeyRef: {name: {{ quote $v.interpreter.existingSecret }}, key: api-key}
+{{- end }}
+{{- end }}
 {{- range $topic, $name := $v.kafka.topics }}
 {{- $_ := set $settings (printf "TOPIC_%s" (snakecase $topic | upper)) $name }}
 {{- end }}

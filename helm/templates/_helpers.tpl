@@ -14,6 +14,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- end }}
 
+{{- define "memedetox.roles" -}}
+classify detox{{ if (.Values.interpreter).url }} interpret{{ end }}
+{{- end }}
+
 {{- define "memedetox.image" -}}
 {{- $flavour := eq .Values.device "cpu" | ternary "cpu" "cuda" -}}
 {{- printf "%s:%s" .Values.image.repository (.Values.image.tag | default (printf "%s-%s" .Chart.AppVersion $flavour)) -}}

@@ -1,5 +1,5 @@
 {{- $v := .Values }}
-{{- range $role := list "classify" "detox" }}
+{{- range $role := include "memedetox.roles" $ | splitList " " }}
 {{- $agent := get $v $role }}
 {{- if and $agent.gpus (eq $v.device "cpu") }}
 {{- fail (printf "device is cpu, so %s.gpus must be 0: use values-cpu.yaml" $role) }}
@@ -59,7 +59,7 @@ spec:
           imagePullPolicy: {{ $v.image.pullPolicy }}
           command: [memedetox, worker, --role, {{ $role }}]
           env:
-            {{- include "memedetox.env" (dict "root" $ "agent" $agent) | trim | nindent 12 }}
+            {{- include "memedetox.env" (dict "root" $ "role" $role "agent" $agent) | trim | nindent 12 }}
           ports:
             - {name: http, containerPort: 9464}
           startupProbe:

@@ -1,5 +1,5 @@
 {{- if .Values.disruptionBudget.enabled }}
-{{- range $role := list "classify" "detox" }}
+{{- range $role := include "memedetox.roles" $ | splitList " " }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -24,7 +24,9 @@ spec:
     {{- end }}
     {{- end }}
 {{- end }}
-{{- range $role, $topic := dict "classify" $kafka.topics.posts "detox" $kafka.topics.flagged }}
+{{- $inputs := dict "classify" "posts" "detox" "flagged" "interpret" "uncertain" }}
+{{- range $role := include "memedetox.roles" $ | splitList " " }}
+{{- $topic := get $kafka.topics (get $inputs $role) }}
 {{- $scaling := (get $.Values $role).autoscaling }}
 ---
 apiVersion: keda.sh/v1alpha1

@@ -10,7 +10,7 @@ spec:
     matchLabels:
       {{- include "memedetox.selector" . | nindent 6 }}
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [classify, detox]}
+      - {key: app.kubernetes.io/component, operator: In, values: [classify, detox, interpret]}
   policyTypes: [Ingress, Egress]
   ingress:
     - ports: [{port: http}]

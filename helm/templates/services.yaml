@@ -1,4 +1,4 @@
-{{- range $role := list "classify" "detox" }}
+{{- range $role := include "memedetox.roles" $ | splitList " " }}
 ---
 apiVersion: v1
 kind: Service

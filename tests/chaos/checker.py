@@ -10,6 +10,7 @@ class Account:
     problems: dict[str, list[str]]
     actions: Counter
     cleanings: Counter
+    opinions: Counter
     duplicate_verdicts: int
     duplicate_cleanings: int
 
@@ -38,6 +39,9 @@ def check(deployment, planned):
         if r.value()
     }
     answered, decisions = {_place(v["source"]) for v in verdicts}, {c["decision_id"] for c in cleaned}
+    judged = [v for v in verdicts if v["action"] != "error"]
+    escalated = {record.key().decode() for record in deployment.records("uncertain") if record.value()}
+    decided = {(v["id"], v["decision_id"]) for v in judged}
 
     def is_judged(verdict):
         pictures = posts[verdict["id"]].pictures
@@ -55,6 +59,8 @@ def check(deployment, planned):
         ),
         "wrong action": [v["id"] for v in verdicts if v["action"] not in posts[v["id"]].actions],
         "allowed unjudged": [v["id"] for v in verdicts if v["action"] == "allow" and not is_judged(v)],
+        "answered by both agents": sorted({v["id"] for v in judged if not v["interpretation"]} & escalated),
+        "two decisions": sorted(name for name, count in Counter(name for name, _ in decided).items() if count > 1),
         "no cleaned record": [
             v["id"] for v in verdicts if v["action"] == "detox" and v["decision_id"] not in decisions
         ],
@@ -65,6 +71,7 @@ def check(deployment, planned):
         problems,
         Counter({_place(v["source"]): v["action"] for v in verdicts}.values()),
         Counter({c["decision_id"]: c["reason"] or c["status"] for c in cleaned}.values()),
+        Counter({v["id"]: v["interpretation"]["status"] for v in judged if v["interpretation"]}.values()),
         len(verdicts) - len(answered),
         len(cleaned) - len(decisions),
     )

@@ -1,31 +1,24 @@
 """The faults. Each does its harm, holds it for a while, and repairs it."""
 
-import json
 import random
-import re
 import signal
 import time
 from dataclasses import dataclass, field
 
 from memedetox.startup import SELF
+from tests.servers.stand_ins import LanguageModel
 from tests.support import get, wait_until
 
-KINDS = ["kill_9", "sigterm", "freeze", "join_and_leave", "broker_restart", "store_outage", "language_model_outage"]
-
-
-class LanguageModel:
-    """Drops the bracketed words, unless it is told to be down."""
-
-    is_up = True
-
-    def __call__(self, request):
-        asked = json.loads(request.rfile.read(int(request.headers["Content-Length"])))["messages"][-1]["content"]
-        message = {"role": "assistant", "content": re.sub(r" ?\[.*?\]", "", asked)}
-        usage = {"prompt_tokens": len(asked.split()), "completion_tokens": len(message["content"].split())}
-        body = json.dumps(
-            {"choices": [{"index": 0, "finish_reason": "stop", "message": message}], "usage": usage}
-        ).encode()
-        request.answer(200 if self.is_up else 503, body if self.is_up else b"{}", Content_Type="application/json")
+KINDS = [
+    "kill_9",
+    "sigterm",
+    "freeze",
+    "join_and_leave",
+    "broker_restart",
+    "store_outage",
+    "language_model_outage",
+    "interpreter_outage",
+]
 
 
 @dataclass
@@ -34,6 +27,7 @@ class Faults:
     kafka: object
     store: object
     language_model: LanguageModel
+    interpreter: LanguageModel
     settings: dict
     generator: random.Random
     workers: list = field(default_factory=list)
@@ -81,9 +75,15 @@ class Faults:
         self._restart(self.store)
 
     def language_model_outage(self):
-        self.language_model.is_up = False
+        self._outage(self.language_model)
+
+    def interpreter_outage(self):
+        self._outage(self.interpreter)
+
+    def _outage(self, model):
+        model.is_up = False
         time.sleep(self.generator.uniform(4, 8))
-        self.language_model.is_up = True
+        model.is_up = True
 
     def _stop(self, number):
         process = self.workers.pop(self.generator.randrange(len(self.workers)))

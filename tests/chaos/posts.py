@@ -32,8 +32,11 @@ def plan(count, seed):
     generator, planned = random.Random(seed), []
 
     def by_url(name, key, actions):
+        # Its own text keeps it from the interpreter's cache.
         # An outage longer than the worker's patience may make it an error. Nothing may make it an unjudged `allow`.
-        return Planned(name, post(name, media=[{"url": f"s3://uploads/{key}"}]), actions | {"error"}, 1)
+        return Planned(
+            name, post(name, f"Photo {name}", media=[{"url": f"s3://uploads/{key}"}]), actions | {"error"}, 1
+        )
 
     for number in range(count):
         name, draw = f"p{number}", generator.random()

@@ -16,25 +16,30 @@ from unittest import mock
 from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle
 from tests.chaos.checker import check
-from tests.chaos.faults import KINDS, Faults, LanguageModel
+from tests.chaos.faults import KINDS, Faults
 from tests.chaos.posts import plan, uploads
 from tests.servers.kafka import Kafka
 from tests.servers.seaweed import Seaweed
+from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.streams.cluster import Deployment
+from tests.support import EVERY_MEME_IN_THE_BAND
 
 _SECONDS_A_SHARE = 10
 
 
 def run(folder, posts, faults, seed):
     generator, planned, model = random.Random(seed), plan(posts, seed), LanguageModel()
+    interpreter = LanguageModel(seconds=0.2)
     kinds = [kind for _ in range(faults) for kind in generator.sample(KINDS, len(KINDS))][:faults]
     for name in ("kafka", "store"):
         (folder / name).mkdir(parents=True)
+    (folder / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND)
     with (
         Seaweed(folder / "store") as store,
         Kafka(folder / "kafka", nodes=3) as kafka,
         web_server(model) as model_server,
+        web_server(interpreter) as interpreter_server,
         Deployment(kafka.address(), "chaos", folder) as deployment,
         mock.patch.dict(os.environ, store.variables),
     ):
@@ -43,7 +48,9 @@ def run(folder, posts, faults, seed):
         deployment.create_topics()
         settings = {"media_sources": "s3://uploads", "media_store": "s3://cleaned", "threads": 1}
         settings |= {"llm_url": model_server.url, "llm_model": "any", "llm_retries": 0, "llm_candidates": 1}
-        harm, repaired = Faults(deployment, kafka, store, model, settings, generator), []
+        settings |= {"interpreter_url": interpreter_server.url, "interpreter_model": SMOLVLM}
+        settings |= {"policy": folder / "policy.yaml"}
+        harm, repaired = Faults(deployment, kafka, store, model, interpreter, settings, generator), []
         harm.start_worker()
         harm.start_worker()
         producer = deployment.producer(enable_idempotence=True, message_timeout_ms=0, partitioner="murmur2_random")
@@ -65,6 +72,7 @@ def run(folder, posts, faults, seed):
             "problems": account.wrong | ({"committed lag": [lag]} if lag else {}),
             "actions": account.actions,
             "cleanings": account.cleanings,
+            "second opinions": account.opinions,
             "duplicate verdicts": account.duplicate_verdicts,
             "duplicate cleaned records": account.duplicate_cleanings,
             "unplanned exits": harm.unplanned_exits,
@@ -83,7 +91,8 @@ def _settle(deployment, harm, planned):
     deadline = time.monotonic() + 300
     while True:
         harm.supervise()
-        lag, account = deployment.lag() + deployment.lag("detox", "flagged"), check(deployment, planned)
+        lag = deployment.lag() + deployment.lag("interpret", "uncertain") + deployment.lag("detox", "flagged")
+        account = check(deployment, planned)
         if not (lag or account.wrong) or time.monotonic() > deadline:
             return account, lag
 

@@ -23,6 +23,10 @@ HEALTHY = {
     "dead_letters_total{}": "0+2x90",
     'info{device="cpu",device_asked="cpu"}': "1x90",
     'info{device="cuda",device_asked="auto"}': "1x90",
+    'no_progress_seconds{agent="interpret"}': "1x90",
+    'escalated_total{reason="band"}': "0+100x90",
+    'interpretations_total{status="interpreted"}': "0+90x90",
+    'interpretations_total{status="over_budget"}': "0+10x90",
     "breaker_open{}": "0x90",
     "policy_refused{}": "0x90",
     'waiting_records{reason="dependency"}': "5x90",
@@ -39,7 +43,15 @@ FAULTS = {
     "MemedetoxBreakerOpen": {"breaker_open{}": "0x80 1x9"},
     "MemedetoxPolicyRefused": {"policy_refused{}": "0x80 1x9"},
     "MemedetoxPausedByNewerFormat": {'waiting_records{reason="newer_format"}': "0x80 3x9"},
+    "MemedetoxSecondOpinionsMissing": {'interpretations_total{status="over_budget"}': "0+10x60 700+100x29"},
 }
+NO_INTERPRET_AGENT = {'no_progress_seconds{agent="interpret"}': "_x90"}
+CASES = [
+    (None, {}),
+    *FAULTS.items(),
+    ("MemedetoxDown", NO_INTERPRET_AGENT),
+    (None, NO_INTERPRET_AGENT | {'escalated_total{reason="band"}': "0x90"}),
+]
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +59,11 @@ def rules():
     return render("values-example.yaml")["PrometheusRule", "memedetox"]["spec"]
 
 
-@pytest.mark.parametrize("firing", [None, *FAULTS])
-def test_only_the_faults_own_alert_fires(rules, firing, tmp_path):
+@pytest.mark.parametrize(("firing", "fault"), CASES)
+def test_only_the_faults_own_alert_fires(rules, firing, fault, tmp_path):
     series = [
         {"series": "memedetox_" + name.replace("{", '{job="memedetox",namespace="default",'), "values": values}
-        for name, values in (HEALTHY | FAULTS.get(firing, {})).items()
+        for name, values in (HEALTHY | fault).items()
     ]
     expected = [{"labels": f'{{alertname="{firing}"}}', "value": 1}] if firing else []
     query = {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "90m", "exp_samples": expected}

@@ -47,7 +47,7 @@ def test_it_lints_and_a_restricted_namespace_takes_it_with_its_pods(cluster, fil
     # No controller runs here, so the pods are made as it would make them.
     deployments = json.loads(cluster.request(f"/apis/apps/v1/namespaces/{name}/deployments")[1])["items"]
     pods = [{"metadata": {"generateName": "pod-"}, "spec": each["spec"]["template"]["spec"]} for each in deployments]
-    assert len(pods) == 2
+    assert len(pods) == (3 if file == "values-example.yaml" else 2)
     for pod in [*pods, render(file)["Pod", "memedetox-test"]]:
         status, answer = cluster.request(f"/api/v1/namespaces/{name}/pods", pod)
         assert status == 201, answer
@@ -73,6 +73,16 @@ def test_only_pods_with_a_gpu_ask_for_one_and_every_variable_is_a_setting():
     assert classify["terminationGracePeriodSeconds"] > int(variables[0]["MEMEDETOX_DRAIN_TIMEOUT"]) + 10
 
 
+def test_an_interpreter_adds_an_agent_that_alone_has_its_key():
+    resources = render("values-example.yaml")
+    for kind in ("Deployment", "Service", "PodDisruptionBudget", "ScaledObject"):
+        assert (kind, "memedetox-interpret") in resources and (kind, "memedetox-interpret") not in render()
+    (trigger,) = resources["ScaledObject", "memedetox-interpret"]["spec"]["triggers"]
+    assert (trigger["metadata"]["topic"], trigger["metadata"]["consumerGroup"]) == ("uncertain", "memedetox-interpret")
+    with_key = [name for (kind, name), each in resources.items() if "INTERPRETER_API_KEY" in json.dumps(each)]
+    assert with_key == ["memedetox-interpret"]
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
@@ -80,6 +90,7 @@ def test_only_pods_with_a_gpu_ask_for_one_and_every_variable_is_a_setting():
         ({"device": "gpu"}, "device"),
         ({"device": "cpu"}, "gpus must be 0"),
         ({"kafka": {"security": "SASL_SSL"}}, "kafka.sasl.existingSecret"),
+        ({"interpreter": {"url": "http://vision/v1"}}, "interpreter.model"),
         ({"networkPolicy": {"enabled": True}}, "reach Kafka"),
     ],
 )

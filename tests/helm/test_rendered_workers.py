@@ -8,13 +8,15 @@ import urllib.parse
 
 import pytest
 
-from tests.chaos.faults import LanguageModel
 from tests.helm.chart import CHART, launch, render
 from tests.servers.kafka import PASSWORD
 from tests.servers.process import Server
+from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.streams.cluster import TOPICS, Deployment
-from tests.support import HARMLESS, RUDE, free_port, get, need, post, rude_meme, wait_until
+from tests.support import EVERY_MEME_IN_THE_BAND, HARMLESS, RUDE, free_port, get, need, post, rude_meme, wait_until
+
+ROLES = ("classify", "detox", "interpret")
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +35,11 @@ def release(kafka, bundle, tmp_path_factory):
             "kafka": {"brokers": kafka.address("SASL_SSL"), "group": "chart", "topics": topics} | security,
             "bundle": {"existingClaim": "bundles", "subPath": bundle.folder.name},
             "llm": {"url": model.url, "model": "any", "existingSecret": "llm"},
+            "interpreter": {"url": model.url, "model": SMOLVLM, "existingSecret": "llm"},
+            "policy": {"content": EVERY_MEME_IN_THE_BAND},
         }
         resources, ports = render("values-cpu.yaml", values), {}
-        for role in ("classify", "detox"):
+        for role in ROLES:
             command, variables = launch(resources, role, folder / role, secrets, {"bundles": bundle.folder.parent})
             ports[role] = free_port()
             own = {"MEMEDETOX_HTTP_HOST": "127.0.0.1", "MEMEDETOX_HTTP_PORT": str(ports[role]), "HF_HUB_OFFLINE": "1"}
@@ -43,7 +47,7 @@ def release(kafka, bundle, tmp_path_factory):
         yield deployment, resources, ports
 
 
-@pytest.mark.parametrize("role", ["classify", "detox"])
+@pytest.mark.parametrize("role", ROLES)
 def test_every_probe_answers(release, role):
     deployment, resources, ports = release
     (container,) = resources["Deployment", f"memedetox-{role}"]["spec"]["template"]["spec"]["containers"]
