@@ -9,7 +9,7 @@ from inference.interpret.store import Store
 from inference.judge import Judge
 from inference.judgement import Content, Judgement
 from inference.pictures.decode import Picture
-from inference.policy import INTERPRETED, Decision
+from inference.policy import INTERPRETED, Decision, Policy
 from streams.messages import Interpretation, Verdict
 from streams.outcomes import decision_id
 from streams.posts import Envelope
@@ -71,14 +71,19 @@ class SecondOpinions:
         # A policy that has gone on trial since must not change a verdict that counts.
         if fast.action == "error" or opinion.score is None or (judge.policy.shadow and not fast.shadow):
             return verdict
-        before = Decision(fast.action, fast.rule)
-        after = judge.policy.reconsider(before, opinion.score)
-        if self._breaker:  # What the fast path decided has been counted there.
-            guarded = self._breaker.guard(Decision("allow") if after == before else after, judge.policy.breaker)
-            after = before if after == before else guarded
-        if after.action == before.action:
+        firmer = self._firmer(judge.policy, Decision(fast.action, fast.rule), opinion.score)
+        if firmer is None:
             return verdict
-        verdict = verdict.model_copy(
-            update={"action": after.action, "rule": after.rule, "policy": judge.rulebook.label}
-        )
+        changes = {"action": firmer.action, "rule": firmer.rule, "policy": judge.rulebook.label}
+        verdict = verdict.model_copy(update=changes)
         return verdict.model_copy(update={"decision_id": decision_id(verdict)})
+
+    def _firmer(self, policy: Policy, fast: Decision, score: float) -> Decision | None:
+        second = policy.reconsider(fast, score)
+        # To this breaker an unchanged action is no automatic one: the classify agent's has counted it.
+        guarded = (
+            self._breaker.guard(Decision("allow") if second == fast else second, policy.breaker)
+            if self._breaker
+            else second
+        )
+        return None if fast.action in {second.action, guarded.action} else guarded

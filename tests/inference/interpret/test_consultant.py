@@ -7,15 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from inference.breaker import Breaker
 from inference.errors import SetupError
 from inference.interpret import prompts
 from inference.interpret.consultant import Consultant
-from inference.interpret.opinion import Meme
+from inference.interpret.opinion import Doubt, Meme
 from inference.interpret.store import InMemory, OnDisk
 from inference.judge import Judge
+from inference.judgement import Content
 from inference.pictures.decode import Picture
+from inference.pictures.meme import as_jpeg
 from inference.policy import Policy
 from inference.settings import InferenceSettings
+from memedetox.samples import mountains
+from streams.outcomes import judge_envelope, verdict_of
+from streams.posts import Envelope
+from streams.second_opinion import SecondOpinions
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.support import SECOND_OPINION_RULE, rude_meme
@@ -129,6 +136,33 @@ def test_a_refusal_and_a_wrong_key_stop_nothing(consultant, model, answer, statu
     )
     opinion = ask(consultant())
     assert opinion.status == status and cause in (opinion.cause or "")
+
+
+def verdicts(consultant, folder, more_policy, pictures, count=1):
+    """Of a post that the fast path allows, under a policy that blocks whatever is interpreted."""
+    judge, post = consultant().judge, Envelope(Content(None, (as_jpeg(mountains()),)), "p1")
+    fast = verdict_of(judge, post, judge_envelope(judge, post), None)
+    rules = "rules: [{name: all, score: interpreted, at_least: 0, action: block}]"
+    (folder / "policy.yaml").write_text(f"version: 1\nname: harsh\n{more_policy}\n{rules}")
+    judge.adopt(Policy.load(str(folder / "policy.yaml")))
+    opinions, fetched = SecondOpinions(judge, InMemory(), Breaker()), Envelope(Content(None, pictures), "p1")
+    return fast, [opinions.on(fetched, fast, Doubt("sample", 0), time.monotonic() + 60) for _ in range(count)]
+
+
+def test_the_breaker_stops_second_opinions_from_blocking_everything(consultant, tmp_path):
+    fast, after = verdicts(consultant, tmp_path, "breaker: {share: 0.2, posts: 10}", (as_jpeg(mountains()),), 3)
+    assert [(each.action, each.rule) for each in after] == [("block", "all"), ("block", "all"), ("review", "breaker")]
+    assert after[0].decision_id != fast.decision_id and after[0].decided_at > fast.decided_at
+
+
+@pytest.mark.parametrize(
+    ("more_policy", "picture", "status"),
+    [("shadow: true", as_jpeg(mountains()), "interpreted"), ("", PICTURE.data, "unavailable")],
+    ids=["the policy went on trial", "the picture was swapped"],
+)
+def test_what_changed_since_the_fast_path_changes_no_action(consultant, tmp_path, more_policy, picture, status):
+    fast, (after,) = verdicts(consultant, tmp_path, more_policy, (picture,))
+    assert (after.action, after.decision_id, after.interpretation.status) == ("allow", fast.decision_id, status)
 
 
 def test_a_head_scores_only_its_own_interpreters_words(bundle, model, tmp_path):
