@@ -79,11 +79,8 @@ class SecondOpinions:
         return verdict.model_copy(update={"decision_id": decision_id(verdict)})
 
     def _firmer(self, policy: Policy, fast: Decision, score: float) -> Decision | None:
-        second = policy.reconsider(fast, score)
-        # To this breaker an unchanged action is no automatic one: the classify agent's has counted it.
-        guarded = (
-            self._breaker.guard(Decision("allow") if second == fast else second, policy.breaker)
-            if self._breaker
-            else second
-        )
+        guarded = second = policy.reconsider(fast, score)
+        if self._breaker:
+            # To this breaker an unchanged action is no automatic one: the classify agent's has counted it.
+            guarded = self._breaker.guard(Decision("allow") if second == fast else second, policy.breaker)
         return None if fast.action in {second.action, guarded.action} else guarded
