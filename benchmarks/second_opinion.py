@@ -1,7 +1,7 @@
-"""Latency of the posts that get no second opinion: with the interpreter off, slow, down, and off again.
+"""Latency of the posts that get no second opinion: with the interpreter off, on and down.
 
-`python benchmarks/second_opinion.py FOLDER POSTS RATE`, with MEMEDETOX_BROKERS on a Kafka that has no other use. One
-process runs every agent. A stand-in that takes 3 s a meme plays the interpreter, which a deployment runs elsewhere.
+`python benchmarks/second_opinion.py FOLDER POSTS RATE`, with MEMEDETOX_BROKERS on a Kafka that has no other use.
+A stand-in that takes 3 s a meme plays the interpreter, which a deployment runs elsewhere.
 """
 
 import random
@@ -22,33 +22,39 @@ from tests.support import post, wait_until
 files, rate = random.Random(0).sample(sorted(Path(sys.argv[1]).iterdir()), int(sys.argv[2])), float(sys.argv[3])
 
 
-def latencies(**settings):
+def latencies(role, **settings):
     """Seconds by post, and the posts that were escalated."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Deployment(StreamSettings().brokers, uuid.uuid4().hex[:8], Path(folder)) as deployment,
     ):
-        deployment.start_worker(**settings)
+        deployment.start_worker("--role", role, **settings)
+
+        def handed_over():
+            return deployment.keys("uncertain") if settings["interpreter_url"] else set()
+
         producer, started, sent = deployment.producer(linger_ms=0), time.time(), {}
         for number, file in enumerate(files):
             sent[file.name] = started + number / rate
             time.sleep(max(0, sent[file.name] - time.time()))
             producer.produce(deployment.topic("posts"), post(file.name, None, file.read_bytes()), file.name)
-        wait_until(lambda: len(deployment.keys("verdicts")) == len(files), "the verdicts")
+        wait_until(lambda: len(deployment.keys("verdicts") | handed_over()) == len(files), "the verdicts")
         answered = {record.key().decode(): record.timestamp()[1] / 1000 for record in deployment.records("verdicts")}
-        escalated = {verdict["id"] for verdict in deployment.messages("verdicts") if verdict["interpretation"]}
-        return {name: answered[name] - sent[name] for name in sent}, escalated
+        return {name: answered[name] - sent[name] for name in answered}, {key.decode() for key in handed_over()}
 
 
 with web_server(LanguageModel(seconds=1.5)) as slow, web_server(LanguageModel(is_up=False)) as down:
     runs = {
-        "off": latencies(),
-        "slow": latencies(interpreter_url=slow.url, interpreter_model=SMOLVLM),
-        "down": latencies(interpreter_url=down.url, interpreter_model=SMOLVLM),
-        "off again": latencies(),
+        f"{role}, interpreter {state}": latencies(role, interpreter_url=url, interpreter_model=SMOLVLM)
+        for role, state, url in (
+            ("classify", "off", ""),
+            ("classify", "on", slow.url),
+            ("all", "off", ""),
+            ("all", "on", slow.url),
+            ("all", "down", down.url),
+        )
     }
-band = runs["slow"][1]
+outside = {file.name for file in files} - set.union(*(escalated for _, escalated in runs.values()))
 for title, (seconds, _) in runs.items():
-    for kind, names in (("outside", seconds.keys() - band), ("escalated", band)):
-        median, high = np.percentile([seconds[name] for name in names], [50, 95])
-        print(f"{title}, {len(names)} {kind}: p50 {median:.2f} s, p95 {high:.2f} s")
+    median, high = np.percentile([seconds[name] for name in outside], [50, 95])
+    print(f"{title}: p50 {median:.2f} s, p95 {high:.2f} s, of {len(outside)} posts")

@@ -77,6 +77,7 @@ def run(folder, posts, faults, seed):
             "duplicate cleaned records": account.duplicate_cleanings,
             "unplanned exits": harm.unplanned_exits,
             "seconds to recover, median and worst": _recovery(deployment, repaired),
+            "the same, without escalated posts": _recovery(deployment, repaired, deployment.keys("uncertain")),
         }
 
 
@@ -97,12 +98,13 @@ def _settle(deployment, harm, planned):
             return account, lag
 
 
-def _recovery(deployment, repaired):
+def _recovery(deployment, repaired, left_out=()):
     """From a fault's repair until every post sent before then has its verdict."""
     answered = {}
     for record in (record for record in deployment.records("verdicts") if record.value()):
         answered.setdefault(record.key(), record.timestamp()[1] / 1000)
-    waits = [(r.timestamp()[1] / 1000, answered.get(r.key(), float("inf"))) for r in deployment.records("posts")]
+    posts = (record for record in deployment.records("posts") if record.key() not in left_out)
+    waits = [(record.timestamp()[1] / 1000, answered.get(record.key(), float("inf"))) for record in posts]
     by_kind = defaultdict(list)
     for kind, moment in repaired:
         by_kind[kind].append(max([0, *(done - moment for sent, done in waits if sent <= moment)]))
