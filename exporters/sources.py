@@ -64,9 +64,9 @@ def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
     if len(backbones) > 1:
         found = " and ".join(sorted(backbones))
         raise SetupError(f"A bundle has one backbone, but its heads, `harm` among them, were trained on {found}")
-    interpreted = HeadFile.read(INTERPRETED_HEAD).spec
-    if interpreted.name not in names and interpreted.backbone in backbones:  # A bundle can do without it.
-        heads[INTERPRETED_HEAD] = HeadFile.read(INTERPRETED_HEAD)
+    interpreted = HeadFile.read(INTERPRETED_HEAD)
+    if interpreted.spec.name not in names and interpreted.spec.backbone in backbones:  # A bundle can do without it.
+        heads[INTERPRETED_HEAD] = interpreted
     return heads
 
 

@@ -4,10 +4,10 @@ import base64
 from collections import Counter
 from pathlib import Path
 
-from inference.errors import SetupError
 from memedetox.moderator import Case
 from memedetox.pages import write_page
 from memedetox.report import Entry
+from memedetox.startup import writing_to
 from streams.messages import CleanedMedia, Message
 
 _MOST_ENTRIES = 1000
@@ -20,12 +20,10 @@ class ResultsFolder:
         self._folder = folder
         self._entries: list[Entry] = []
         self._counts: Counter[str] = Counter()
-        try:
+        with writing_to(folder):
             (folder / "media").mkdir(parents=True, exist_ok=True)
             for name in ("verdicts.jsonl", "cleaned.jsonl"):
                 (folder / name).write_bytes(b"")
-        except OSError as error:
-            raise SetupError(f"Cannot write to {folder}: {error.strerror}") from None
 
     def add(self, case: Case) -> None:
         verdict, cleaned = case.result.verdict, case.result.cleaned

@@ -1,7 +1,10 @@
-"""What every command needs first: settings, and a bundle."""
+"""What every command needs first: settings, a bundle, and a folder to write to."""
 
+import contextlib
 import subprocess
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -24,6 +27,14 @@ def load_settings(kind: type[Settings], **overrides: Any) -> Settings:
         problem = error.errors()[0]
         variable = f"MEMEDETOX_{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
         raise SetupError(variable + problem["msg"].removeprefix("Value error, ")) from None
+
+
+@contextlib.contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(f"Cannot write to {folder}: {error.strerror}") from None
 
 
 def ensure_bundle(settings: InferenceSettings) -> Bundle:

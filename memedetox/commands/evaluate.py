@@ -8,7 +8,7 @@ from inference.errors import SetupError
 from inference.judge import Judge
 from inference.settings import InferenceSettings
 from memedetox.commands.train import Benign, LabelColumn
-from memedetox.startup import ensure_bundle, load_settings
+from memedetox.startup import ensure_bundle, load_settings, writing_to
 
 Compared = StrEnum("Compared", "fusion memedetoxnet hate-me-not")
 Measure = StrEnum("Measure", "rewriting marking redrawing weapons laundering toxicity")
@@ -53,10 +53,8 @@ def evaluate(
     if is_interpreter:
         settings.require_interpreter()
     bundle = ensure_bundle(settings)
-    try:
+    with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"Cannot write to {out}: {error.strerror}") from None
     chosen: list[Any] = [choice.value for choice in (only if is_detox else compare) or []]
     if is_detox:
         rater = Chat(load_settings(InferenceSettings, llm_url=judge_url, llm_model=judge_model)) if judge_url else None

@@ -3,12 +3,11 @@ from typing import Annotated
 
 import typer
 
-from inference.errors import SetupError
 from memedetox.commands.moderate import Inputs, command_pipeline, counting, print_line
 from memedetox.explanation import Explainer
 from memedetox.explanation_page import Shown, write_explanations
 from memedetox.inputs import find_files, read_inputs
-from memedetox.startup import load_settings
+from memedetox.startup import load_settings, writing_to
 from streams.media.library import Library
 from streams.settings import StreamSettings
 
@@ -19,10 +18,8 @@ def explain(
 ) -> None:
     """Show why posts get their verdicts: interpretation, word weights, marked words and heat map. One JSON a line."""
     files, library = find_files(inputs), Library(load_settings(StreamSettings))
-    try:
+    with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"Cannot write to {out}: {error.strerror}") from None
     explainer, entries = Explainer(command_pipeline()), []
     if explainer.pipeline.opinions is None:
         typer.echo("No interpretations, since MEMEDETOX_INTERPRETER_URL is not set", err=True)
