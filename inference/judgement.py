@@ -58,10 +58,9 @@ class PictureJudgement:
 
     @property
     def facts(self) -> PictureFacts:
-        looks = [each for look in self.looks for each in look.to_look_up]
         unread = any(view.caption.unread for view in self.views)
         return PictureFacts(
-            self.scores, self.picture.sha256, looks, bool(self.text), unread, self.picture.frame_count == 1
+            self.scores, self.picture.sha256, self.looks, bool(self.text), unread, self.picture.frame_count == 1
         )
 
     @property

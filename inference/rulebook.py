@@ -7,6 +7,7 @@ from typing import Any
 
 from inference.hash_lists import HashList
 from inference.interpret.opinion import Doubt
+from inference.pictures.pdq import Look
 from inference.policy import Decision, Policy
 
 BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
@@ -17,8 +18,8 @@ Scores = Mapping[str, float]
 class PictureFacts:
     scores: Scores
     sha256: str
-    looks: Sequence[str]
-    """The PDQ hashes of the judged frames, but for those too plain to be told from other pictures."""
+    looks: Sequence[Look]
+    """The PDQ hashes of the judged frames."""
     has_words: bool
     unread: bool
     is_still: bool
@@ -45,17 +46,17 @@ class Rulebook:
 
     def decide(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
         """A post is as bad as its worst part."""
-        if any(self.blocked.has_file(each.sha256) or self.blocked.has_look(each.looks) for each in pictures):
+        if any(self.blocked.has_file(each.sha256) or self.blocked.has_look(_hashes(each)) for each in pictures):
             return Decision("block", BLOCK_LIST)
         decision = self._by_rules(text, pictures)
         if decision.action == "allow":
             return decision
-        excused = self._by_rules(text, [self._excused(each) for each in pictures if not self._is_listed(each)])
+        excused = self._by_rules(text, [self.excused(each) for each in pictures if not self._is_listed(each)])
         return Decision("allow", ALLOW_LIST) if excused.action == "allow" else excused
 
     def doubt(self, decision: Decision, text: Scores, pictures: Sequence[PictureFacts], post: str) -> Doubt | None:
         """Whether a second opinion is wanted. `post` names it, so that a redelivery draws the same lot."""
-        unlisted = {i: self._excused(each).scores for i, each in enumerate(pictures) if not self._is_listed(each)}
+        unlisted = {i: self.excused(each).scores for i, each in enumerate(pictures) if not self._is_listed(each)}
         pictured = {index: scores for index, scores in unlisted.items() if scores}
         if not pictured or decision.action == "block":
             return None
@@ -74,13 +75,17 @@ class Rulebook:
         scores = highest([text, *(each.scores for each in pictures)])
         return self.policy.decide(scores, unread=any(each.unread for each in pictures))
 
-    def _excused(self, picture: PictureFacts) -> PictureFacts:
+    def excused(self, picture: PictureFacts) -> PictureFacts:
         """Memes on one template look alike, so a likeness excuses no score that words have a part in."""
-        if not (picture.is_still and self.allowed.has_look(picture.looks)):
+        if not (picture.is_still and self.allowed.has_look(_hashes(picture))):
             return picture
         shown: Collection[str] = {"weapon", *(f"custom.{name}" for name in self.policy.categories)}
         excused = shown if picture.has_words or picture.unread else picture.scores
         return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})
+
+
+def _hashes(picture: PictureFacts) -> list[str]:
+    return [each for look in picture.looks for each in look.to_look_up]
 
 
 def highest(scores: Iterable[Scores]) -> dict[str, float]:

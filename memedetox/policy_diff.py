@@ -62,7 +62,7 @@ def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
         PictureFacts(
             media.scores,
             media.sha256,
-            Look(media.pdq, media.pdq_quality).to_look_up,
+            [Look(media.pdq, media.pdq_quality)],
             has_words=bool(media.text),
             unread=media.unread or verdict.rule == UNREAD_CAPTION,
             is_still=media.frames == 1,

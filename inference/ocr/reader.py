@@ -13,6 +13,7 @@ from PIL import Image
 from inference import limits
 from inference.arrays import Array
 from inference.ocr import devanagari, prepare
+from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import OcrGraph
@@ -20,10 +21,7 @@ from inference.text import english, hindi
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _SURE_OF_A_SKIM = 0.96
-_SURE = 0.9
-_LEGIBLE = 0.6
 _SMALL_LINE = 13
-_GREEK = re.compile("[\u0370-\u03ff]")
 _PLAIN_WORD = re.compile(r"(?<![\w#@/.])[A-Za-z]{5,}\b(?![@/]|\.[a-z])")
 
 
@@ -58,10 +56,10 @@ class Reader:
             scales = [prepare.detection_scale(*image.size, zoom) for zoom in (0.6, 0.45)]
             again = self._spread(lambda scale: self._detector.find(pixels, scale), scales)
             lines = max(lines, *(self._read_lines(each, pixels) for each in again), key=_amount_read)
-        ordered = [line for block in blocks([line for line in lines if _is_legible(line)]) for line in block]
+        ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
         if not hindi.is_hindi(" ".join(line.text for line in ordered).lower().split()):
             ordered = [replace(line, text=_PLAIN_WORD.sub(_parted, line.text)) for line in ordered]
-        return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or _has_unread_caption(lines, image))
+        return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or has_unread_caption(lines, image))
 
     def _read_lines(self, found: list[Line], pixels: Array) -> list[Line]:
         largest = sorted(found, key=lambda line: -line.height)[: limits.CAPTION_LINES]
@@ -79,10 +77,10 @@ class Reader:
     def _read_line(self, line: Line, pixels: Array) -> Line:
         crop = line.crop(pixels)
         text, confidence = self._recogniser.skim(crop)
-        if _LEGIBLE < confidence < _SURE_OF_A_SKIM:
+        if LEGIBLE < confidence < _SURE_OF_A_SKIM:
             text, confidence = max((text, confidence), self._recogniser.read(crop), key=lambda reading: reading[1])
         best = replace(line, text=text, confidence=confidence)
-        if confidence >= _SURE and _is_legible(best):
+        if confidence >= SURE and is_legible(best):
             return best
         letters = devanagari.letters_of(line, pixels) if line.height >= 10 else None
         if letters is not None and devanagari.has_headline(letters):
@@ -90,7 +88,7 @@ class Reader:
             if text or not self.tesseract.available:
                 return replace(line, text=text, confidence=confidence, devanagari=True)
         retries = [(line, prepare.denoise(crop))]
-        if abs(line.angle) > 1 or not _is_legible(best):
+        if abs(line.angle) > 1 or not is_legible(best):
             retries.append((replace(line, angle=line.angle - math.pi), crop[::-1, ::-1]))
         for turned, prepared in retries:
             text, confidence = self._recogniser.read(prepared)
@@ -99,33 +97,8 @@ class Reader:
         return best
 
 
-def _is_legible(line: Line) -> bool:
-    """Faced with a script that it lacks, the recogniser may be sure of a few characters and skip the rest."""
-    # A character or two is more often a shape in the picture than a word.
-    needed = _SURE if len(line.text.replace(" ", "")) <= 2 else _LEGIBLE
-    return line.confidence >= needed and len(line.text) >= 0.5 * line.width / line.height
-
-
-def _is_foreign(line: Line) -> bool:
-    """Or it may read such a script as the letters that it resembles, which make no words."""
-    if not _is_legible(line) or len(_GREEK.findall(line.text)) >= 3:
-        return True
-    words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
-    makes_words = sum(map(len, words)) >= 0.3 * len(line.text) or hindi.DEVANAGARI.search(line.text)
-    return line.confidence < 0.8 and not makes_words
-
-
 def _amount_read(lines: list[Line]) -> float:
-    return sum(len(line.text) * line.confidence for line in lines if _is_legible(line))
-
-
-def _has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
-    """Large lettering, and more of it than the one blurred sign that many photographs have."""
-    side = min(image.size)
-    large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
-    unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
-    enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
-    return enough and sum(line.width for line in unread) > 0.25 * side
+    return sum(len(line.text) * line.confidence for line in lines if is_legible(line))
 
 
 def _parted(match: re.Match[str]) -> str:

@@ -1,0 +1,37 @@
+"""Whether a line was read, and whether what was not read could be a caption."""
+
+import re
+
+from PIL import Image
+
+from inference.ocr.lines import Line
+from inference.text import english, hindi
+
+SURE = 0.9
+LEGIBLE = 0.6
+_GREEK = re.compile("[\u0370-\u03ff]")
+
+
+def is_legible(line: Line) -> bool:
+    """Faced with a script that it lacks, the recogniser may be sure of a few characters and skip the rest."""
+    # A character or two is more often a shape in the picture than a word.
+    needed = SURE if len(line.text.replace(" ", "")) <= 2 else LEGIBLE
+    return line.confidence >= needed and len(line.text) >= 0.5 * line.width / line.height
+
+
+def _is_foreign(line: Line) -> bool:
+    """Or it may read such a script as the letters that it resembles, which make no words."""
+    if not is_legible(line) or len(_GREEK.findall(line.text)) >= 3:
+        return True
+    words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
+    makes_words = sum(map(len, words)) >= 0.3 * len(line.text) or hindi.DEVANAGARI.search(line.text)
+    return line.confidence < 0.8 and not makes_words
+
+
+def has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
+    """Large lettering, and more of it than the one blurred sign that many photographs have."""
+    side = min(image.size)
+    large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
+    unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
+    enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
+    return enough and sum(line.width for line in unread) > 0.25 * side
