@@ -1,0 +1,3 @@
+"""The work that one post may cost."""
+
+OVER_BUDGET = "over-budget"
