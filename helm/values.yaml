@@ -31,6 +31,8 @@ kafka:
     uncertain: uncertain
     cleaned: cleaned
     deadLetters: dead-letters
+  # Of the records that the workers write: none, gzip, snappy, lz4 or zstd.
+  compression: gzip
   # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
   security: PLAINTEXT
   sasl:

@@ -24,6 +24,7 @@ _comma_separated = BeforeValidator(
     lambda value: [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 )
 _upper_case = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
+_lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class StreamSettings(EnvironmentSettings):
@@ -44,6 +45,9 @@ class StreamSettings(EnvironmentSettings):
     )
     kafka_username: str | None = Field(None, description="For SASL.")
     kafka_password: SecretStr | None = Field(None, description="For SASL.")
+    kafka_compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], _lower_case] = Field(
+        "gzip", description="Of the records that the worker writes. Some hosted services take only `none`."
+    )
     group: KafkaName = Field("memedetox", description="Consumer groups are `<group>-<agent>`.")
     topic_posts: KafkaName = Field("posts", description="Posts to judge.")
     topic_verdicts: KafkaName = Field("verdicts", description="A verdict for every post.")

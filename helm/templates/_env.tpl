@@ -11,6 +11,7 @@
   "DRAIN_TIMEOUT" $v.drainSeconds
   "BROKERS" $v.kafka.brokers
   "GROUP" $v.kafka.group
+  "KAFKA_COMPRESSION" ($v.kafka.compression | default "")
   "KAFKA_SECURITY" $v.kafka.security
   "MEDIA_SOURCES" (join "," $v.media.sources)
   "MEDIA_NETWORKS" (join "," $v.media.networks)
