@@ -4,9 +4,11 @@ import itertools
 import math
 import re
 import string
-from functools import cache, lru_cache
+from functools import cache
 
 import wordfreq
+
+from inference.text.caching import cached_if_short
 
 # Frequencies are on the Zipf scale: 3 is once in a million words, 6 once in a thousand.
 KNOWN = 1.8
@@ -74,7 +76,7 @@ def _cost(piece: str) -> float:
     return 9 - zipf
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def segment(letters: str) -> tuple[str, ...]:
     """The likeliest words in a run of letters. Stretches that are no word stay in one piece."""
     cost = [0.0] + [math.inf] * len(letters)

@@ -8,9 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import cache, lru_cache
+from functools import cache
 
 from inference.text import english
+from inference.text.caching import cached_if_short
 
 DEVANAGARI = re.compile("[\u0900-\u0963\u0970-\u097f]")
 
@@ -66,7 +67,7 @@ def _words_by_sound() -> dict[str, list[tuple[str, str, float]]]:
     return dict(index)
 
 
-@lru_cache(maxsize=65536)
+@cached_if_short
 def _look_up(roman: str) -> tuple[str, float]:
     """The likeliest Hindi word with this sound, and its frequency."""
     candidates = _words_by_sound().get(sound_key(roman), [(roman, roman, 0.0)])

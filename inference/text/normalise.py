@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 
 import emoji
 import regex
 
 from inference.text import english, hindi, lookalikes
+from inference.text.caching import cached_if_short
 
 Kind = Literal["word", "link", "mention", "emoji", "punctuation"]
 
@@ -89,7 +89,7 @@ def _tokens(text: str, latin: bool) -> Iterator[Token]:
             yield Token(_plain(piece, latin), start, end)
 
 
-@lru_cache(maxsize=65536)
+@cached_if_short
 def _plain(word: str, latin: bool) -> str:
     folded = lookalikes.fold(word, in_latin_text=latin)
     return english.shorten_repeats(english.restore_letters(folded)) if folded.isascii() else folded

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,3 +61,14 @@ def test_tokens_lie_in_order_inside_the_original(text):
     for token in normalise(text).tokens:
         assert position <= token.start < token.end <= len(text)
         position = token.end
+
+
+@pytest.mark.parametrize("word", ["語" * 4000, "x q " * 100], ids=["unspaced", "spaced"])
+def test_long_words_are_not_remembered(word):
+    normalise(word)
+    tracemalloc.start()
+    for length in range(1, 21):
+        normalise(word + word[:4] * length)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 20_000
