@@ -18,6 +18,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from PIL import features
 
 from inference.pictures.meme import as_jpeg, captioned
 from inference.policy import Policy
@@ -77,6 +78,11 @@ def need(program):
         or shutil.which(program)
         or pytest.skip(f"needs {program}")
     )
+
+
+def need_fribidi():
+    if not features.check("raqm"):
+        pytest.skip("needs FriBiDi to shape Devanagari")
 
 
 def free_port():

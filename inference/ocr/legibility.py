@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 from PIL import Image
 
+from inference.ocr import devanagari
 from inference.ocr.lines import Line
 from inference.text import english, hindi
 
@@ -33,5 +35,17 @@ def has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
     side = min(image.size)
     large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
     unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
+    return _is_much(unread, side) and _is_much([line for line in unread if not _is_shape(line, image)], side)
+
+
+def _is_much(unread: list[Line], side: int) -> bool:
     enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
     return enough and sum(line.width for line in unread) > 0.25 * side
+
+
+def _is_shape(line: Line, image: Image.Image) -> bool:
+    """The detector takes a long shelf for a line, and the recogniser makes a letter or two of it."""
+    if line.devanagari or len(line.text) > 2:
+        return False
+    ink = devanagari.letters_of(line, np.asarray(image))
+    return ink is not None and devanagari.is_barred_shape(ink)

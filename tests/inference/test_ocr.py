@@ -1,13 +1,15 @@
+import io
 from functools import partial
 
 import pytest
-from PIL import Image, ImageDraw, features
+from PIL import Image, ImageDraw
 
 from inference.detox.lettering import font
 from inference.ocr.reader import Reader
 from inference.ocr.shapes import OcrGraph
-from inference.pictures.meme import captioned, with_bar
-from memedetox.samples import cat, mountains
+from inference.pictures.meme import as_jpeg, captioned, with_bar
+from memedetox.samples import cat, mountains, pistol
+from tests.support import need_fribidi
 
 HINDI = "ये फिल्म बिल्कुल बकवास है और सब लोग जानते हैं"
 
@@ -19,10 +21,26 @@ def page(size, *placed, text_size=28):
     return image
 
 
+def furniture(legs, *, brackets=False):
+    image = Image.new("RGB", (640, 480), "linen")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((80, 150, 520, 166), "saddlebrown")
+    for x in range(95, 491, 395 // (legs - 1)):
+        draw.polygon(
+            [(x, 150), (x + 60, 150), (x, 250)] if brackets else [(x, 150), (x + 16, 150), (x + 16, 320), (x, 320)],
+            "saddlebrown",
+        )
+    return image
+
+
+@pytest.fixture(scope="module")
+def without_tesseract(judge):
+    return Reader(partial(OcrGraph.open, judge.runtime), "no-such-program")
+
+
 @pytest.fixture
 def hindi_meme():
-    if not features.check("raqm"):
-        pytest.skip("needs FriBiDi to shape Devanagari")
+    need_fribidi()
     return with_bar(mountains(), HINDI, "Mukta-Bold")
 
 
@@ -60,8 +78,31 @@ def test_devanagari_is_read_by_tesseract(judge, hindi_meme):
     assert (caption.text, caption.unread) == (HINDI, False)
 
 
-def test_devanagari_is_unread_without_tesseract(judge, hindi_meme):
-    assert Reader(partial(OcrGraph.open, judge.runtime), "no-such-program").read(hindi_meme).unread
+def test_devanagari_is_unread_without_tesseract(without_tesseract, hindi_meme):
+    assert without_tesseract.read(hindi_meme).unread
+
+
+def test_one_large_word_of_devanagari_is_unread_without_tesseract(without_tesseract):
+    image = mountains()  # The word has no marks to place, so it needs no FriBiDi.
+    ImageDraw.Draw(image).text((60, 20), "नफरत", "white", font("Mukta-Bold", 120), stroke_width=3, stroke_fill="black")
+    assert without_tesseract.read(image).unread
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        pistol,
+        lambda: pistol().reduce(2),
+        lambda: pistol().transpose(Image.Transpose.FLIP_LEFT_RIGHT),
+        lambda: pistol().rotate(8),
+        partial(furniture, 4),
+        partial(furniture, 6),
+        partial(furniture, 5, brackets=True),
+    ],
+    ids=["pistol", "small pistol", "mirrored pistol", "tilted pistol", "table", "bench", "shelf"],
+)
+def test_a_shape_with_a_bar_on_top_is_not_lettering(without_tesseract, draw):
+    assert not without_tesseract.read(Image.open(io.BytesIO(as_jpeg(draw())))).unread
 
 
 @pytest.mark.parametrize("text", ["когда ты опять забыл дома ключи", "όταν ξεχνάς πάλι τα κλειδιά σου"])
