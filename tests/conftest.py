@@ -15,7 +15,7 @@ hypothesis_settings.load_profile("quick")
 
 # The developer's own broker, policy or language model server must not leak into the tests.
 for name in [name for name in os.environ if name.startswith("MEMEDETOX_")]:
-    if name not in {"MEMEDETOX_CACHE_DIR", "MEMEDETOX_BUNDLE", "MEMEDETOX_THREADS"}:
+    if name not in {"MEMEDETOX_CACHE_DIR", "MEMEDETOX_BUNDLE", "MEMEDETOX_THREADS", "MEMEDETOX_TESSERACT"}:
         del os.environ[name]
 # Nor their cloud account.
 for name in [name for name in os.environ if name.startswith("AWS_")]:

@@ -92,12 +92,14 @@ def test_a_mistake_gets_one_line_and_no_traceback(arguments, settings, cause):
     assert cause in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-def test_the_demo_ends_with_allowed_cleaned_and_refused_posts(bundle, tmp_path):
+def test_the_demo_cleans_the_weapon_and_ends_with_allowed_and_refused_posts(bundle, tmp_path):
     done = memedetox("demo", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "demo-output" / "report.html").read_text(encoding="utf-8")
     assert {"allow", "cleaned", "block", "error"} <= set(re.findall(r'class="badge (\w+)"', page))
     assert 'alt="Heat map"' in page and "rude-caption" in done.stdout
+    cleaned = {each["id"]: each for each in lines((tmp_path / "demo-output" / "cleaned.jsonl").read_text())}
+    assert cleaned["weapon"]["status"] == "cleaned" and cleaned["weapon"]["edits"][0]["kind"] == "blur"
     assert lines((tmp_path / "demo-output" / "worker.log").read_text())[-1]["event"] == "stopping"
 
 
