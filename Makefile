@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Prints dots until the rest of its line ends, so that a slow download does not look hung.
+DOTS = (while sleep 2 && kill -0 $$$$ 2>/dev/null; do printf .; done) & trap 'kill $$!; echo' EXIT
 
 # uv compiles no bytecode, and without any a worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,8 +31,9 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("memedetox needs Python 3.11 or later: make PYTHON=...")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -c 'import memedetox.cli, streams.worker'
-	touch $@
+	@printf 'Downloading and installing the Python packages into .venv, once '
+	@$(PYTHON) -m venv .venv
+	@$(DOTS); $(BIN)/python -m pip install --quiet --disable-pip-version-check uv && \
+	  $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]' && \
+	  $(BIN)/python -c 'import memedetox.cli, streams.worker'
+	@touch $@

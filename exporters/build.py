@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 import torch
-import transformers
 from rich.console import Console
 
 from exporters import sources
 from exporters.backbones import load_backbone
 from exporters.faster import check_scores
 from exporters.parts import Parts
+from exporters.progress import own_progress
 from exporters.staging import locked, staged
 from inference.bundle import MANIFEST, Bundle, Manifest, checksum
 from inference.errors import SetupError
@@ -29,7 +29,7 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle 
             built = Bundle.open(folder)
             if fingerprints.items() <= built.manifest.sources.items() and len(built.manifest.heads) == len(heads):
                 return built
-        with staged(folder) as stage:
+        with staged(folder) as stage, own_progress():
             try:
                 parts = _write_parts(stage, heads, donor)
             except OSError as error:
@@ -48,9 +48,8 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle 
 
 def _write_parts(stage: Path, heads: dict[Path, sources.HeadFile], donor: Bundle | None) -> Parts:
     torch.manual_seed(0)
-    transformers.logging.set_verbosity_error()
     console, backbone = Console(stderr=True), next(iter(heads.values())).spec.backbone
-    console.print(f"Building the model bundle, once. Loading {backbone}", markup=False)
+    console.print(f"Building the model bundle, once. Downloading or loading {backbone}", markup=False)
     parts = Parts(stage, load_backbone(backbone))
     steps: dict[str, Callable[[], None]] = {
         "picture encoder": parts.clip_picture,
