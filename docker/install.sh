@@ -12,5 +12,5 @@ python3 -m venv "$exporter"
 python3 -m venv --without-pip "$1/venv"
 # Compiled now, because the root file system will be read-only.
 "$exporter/bin/uv" pip install --python "$1/venv/bin/python" --constraint constraints.txt \
-  --excludes docker/not-for-serving.txt --compile-bytecode --link-mode copy .
+  --excludes docker/not-for-serving.txt --compile-bytecode --link-mode copy '.[msk]'
 rm -rf "$exporter"

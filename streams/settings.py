@@ -7,6 +7,7 @@ from pydantic import (
     AnyUrl,
     BeforeValidator,
     Field,
+    HttpUrl,
     IPvAnyNetwork,
     SecretStr,
     StringConstraints,
@@ -18,6 +19,8 @@ from pydantic_settings import NoDecode
 from inference.settings import EnvironmentSettings
 
 KafkaName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
+SaslExtension = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]+=[ -~]+$")]
 Place = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3", "https", "http", "file"])]
 StorePlace = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3", "file"])]
 _comma_separated = BeforeValidator(
@@ -40,11 +43,17 @@ class StreamSettings(EnvironmentSettings):
     kafka_cert_file: Path | None = Field(None, description="The client's certificate for mutual TLS, in PEM.")
     kafka_key_file: Path | None = Field(None, description="Its private key, in PEM.")
     kafka_key_password: SecretStr | None = Field(None, description="The key's password, if it has one.")
-    kafka_sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _upper_case] = Field(
+    kafka_sasl_mechanism: Annotated[SaslMechanism, _upper_case] = Field(
         "PLAIN", description="For `SASL_PLAINTEXT` and `SASL_SSL`."
     )
-    kafka_username: str | None = Field(None, description="For SASL.")
-    kafka_password: SecretStr | None = Field(None, description="For SASL.")
+    kafka_username: str | None = Field(None, description="For SASL. With `OAUTHBEARER`, the client's id.")
+    kafka_password: SecretStr | None = Field(None, description="For SASL. With `OAUTHBEARER`, the client's secret.")
+    kafka_oauth_url: HttpUrl | None = Field(None, description="For `OAUTHBEARER`: the token endpoint.")
+    kafka_oauth_scope: str | None = Field(None, description="The scopes to ask it for, separated by spaces.")
+    kafka_oauth_extensions: Annotated[list[SaslExtension], NoDecode, _comma_separated] = Field(
+        [], description="SASL extensions for the broker, such as `logicalCluster=lkc-1,identityPoolId=pool-1`."
+    )
+    kafka_aws_region: str | None = Field(None, description="For `AWS_MSK_IAM`: the cluster's region.")
     kafka_compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], _lower_case] = Field(
         "gzip", description="Of the records that the worker writes. Some hosted services take only `none`."
     )
@@ -93,6 +102,10 @@ class StreamSettings(EnvironmentSettings):
     def uses_tls(self) -> bool:
         return self.kafka_security.endswith("SSL")
 
+    @property
+    def uses_tokens(self) -> bool:
+        return self.kafka_sasl_mechanism in {"OAUTHBEARER", "AWS_MSK_IAM"}
+
     @model_validator(mode="after")
     def _topics_differ(self) -> "StreamSettings":
         if len({*self.topics, self.topic_uncertain}) <= len(self.topics):
@@ -103,7 +116,16 @@ class StreamSettings(EnvironmentSettings):
     def _security_is_whole(self) -> "StreamSettings":
         """Half a configuration must not quietly mean plaintext."""
         uses_sasl = self.kafka_security.startswith("SASL")
-        if not uses_sasl == bool(self.kafka_username) == bool(self.kafka_password):
+        is_oauth, is_aws = (self.kafka_sasl_mechanism == name for name in ("OAUTHBEARER", "AWS_MSK_IAM"))
+        if self.uses_tokens and not uses_sasl:
+            raise ValueError(f"{self.kafka_sasl_mechanism} needs a MEMEDETOX_KAFKA_SECURITY of SASL_SSL")
+        if is_oauth != bool(self.kafka_oauth_url):
+            raise ValueError("MEMEDETOX_KAFKA_OAUTH_URL and a _SASL_MECHANISM of OAUTHBEARER go together")
+        if is_aws and (self.kafka_username or self.kafka_password or not self.kafka_aws_region or not self.uses_tls):
+            raise ValueError(
+                "AWS_MSK_IAM needs MEMEDETOX_KAFKA_AWS_REGION, a _SECURITY of SASL_SSL, and no _USERNAME or _PASSWORD"
+            )
+        if not is_aws and not uses_sasl == bool(self.kafka_username) == bool(self.kafka_password):
             raise ValueError(
                 "MEMEDETOX_KAFKA_USERNAME, _PASSWORD and a _SECURITY of SASL_SSL or SASL_PLAINTEXT go together"
             )

@@ -1,23 +1,58 @@
 """The same TLS and SASL settings, for each of the two Kafka clients."""
 
+import asyncio
 import ssl
 from typing import Any
 
 import faust
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError
+from faust.auth import OAuthCredentials
 
 from inference.errors import SetupError
+from streams.kafka.tokens import Tokens
 from streams.settings import StreamSettings
 
 
+class _Bearer(AbstractTokenProvider):  # type: ignore[misc]
+    """Tokens, as each client asks for them."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self._tokens = Tokens(settings)
+        self._extensions = dict(pair.split("=", 1) for pair in settings.kafka_oauth_extensions)
+
+    async def token(self) -> str:
+        try:
+            return (await asyncio.to_thread(self._tokens.current)).value
+        except SetupError as error:
+            # aiokafka tries again after its own errors alone.
+            raise KafkaConnectionError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
+
+    def for_librdkafka(self, _: str | None) -> tuple[str, float, str, dict[str, str]]:
+        """confluent-kafka calls it on a thread of its own, whether or not the client is polled."""
+        token = self._tokens.current()
+        return token.value, token.expires_at, "memedetox", self._extensions
+
+
 def librdkafka_config(settings: StreamSettings) -> dict[str, Any]:
+    """Raises `SetupError` if a token is needed and none can be had."""
     password, key_password = settings.kafka_password, settings.kafka_key_password
-    config = {
+    login: dict[str, Any] = {}
+    if settings.uses_tokens:
+        login = {"sasl.mechanism": "OAUTHBEARER", "oauth_cb": _Bearer(settings).for_librdkafka}
+    elif password:
+        login = {
+            "sasl.mechanism": settings.kafka_sasl_mechanism,
+            "sasl.username": settings.kafka_username,
+            "sasl.password": password.get_secret_value(),
+        }
+    config = login | {
         "bootstrap.servers": ",".join(settings.broker_list),
         "log_level": 0,  # It would write its own lines to stderr.
         "security.protocol": settings.kafka_security,
-        "sasl.mechanism": settings.kafka_sasl_mechanism if password else None,
-        "sasl.username": settings.kafka_username,
-        "sasl.password": password and password.get_secret_value(),
         # The wheel's OpenSSL does not know where this system keeps its certificates.
         "ssl.ca.location": str(settings.kafka_ca_file or "probe") if settings.uses_tls else None,
         "ssl.certificate.location": settings.kafka_cert_file and str(settings.kafka_cert_file),
@@ -29,6 +64,8 @@ def librdkafka_config(settings: StreamSettings) -> dict[str, Any]:
 
 def faust_credentials(settings: StreamSettings) -> Any:
     context = tls_context(settings)
+    if settings.uses_tokens:
+        return OAuthCredentials(oauth_cb=_Bearer(settings), ssl_context=context)
     if settings.kafka_password:
         return faust.SASLCredentials(
             username=settings.kafka_username,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from inference.errors import SetupError
@@ -20,10 +20,13 @@ _KAFKAS_LIMIT = 1_048_588
 # For our headers, and for a post that its producer compressed better than we do.
 _MARGIN = 1.25
 _SMALLEST_VERDICTS = 64 * 1024
-_REFUSALS = {
-    KafkaError._AUTHENTICATION: "refused the login: check MEMEDETOX_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM",
-    KafkaError._SSL: "failed the TLS handshake: check MEMEDETOX_KAFKA_CA_FILE, _CERT_FILE and _KEY_FILE",
+_LOGIN_ADVICE = {
+    "OAUTHBEARER": "check MEMEDETOX_KAFKA_OAUTH_SCOPE and _OAUTH_EXTENSIONS, and the issuer and audience it expects",
+    "AWS_MSK_IAM": "check MEMEDETOX_KAFKA_AWS_REGION, and that the role is allowed kafka-cluster:Connect",
 }
+_NOT_ALLOWED = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED}
+# A broker learns of a new topic a moment after its creation, and is slow to answer when it has just started.
+_NOT_YET = {KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._TIMED_OUT, KafkaError._TRANSPORT}
 
 
 @dataclass
@@ -41,20 +44,23 @@ class Cluster:
         self._errors: list[KafkaError] = []
         config: dict[str, Any] = librdkafka_config(settings) | {"error_cb": self._errors.append}
         self.admin = AdminClient(config, logger=logging.getLogger("librdkafka"))
-        self.existing = self._list_topics()
+        metadata = self._metadata()
+        self.existing = set(metadata.topics)
+        self._is_embedded = (metadata.cluster_id or "").startswith("mockCluster")
 
     def ensure_topics(self, *, uncertain: bool = False) -> Topics:
         settings = self._settings
         names = settings.topics + [settings.topic_uncertain] * uncertain
         self._create([settings.topic_posts], {})
-        configs = self._configs([settings.topic_posts])
+        configs, _ = self._configs([settings.topic_posts])
         posts_limit = int(configs.get(settings.topic_posts, {}).get(_LIMIT, _KAFKAS_LIMIT))
         # Twice: a cleaned picture is saved at high quality, and may well outgrow its original.
         self._create(names[1:], {_LIMIT: str(min(2 * posts_limit, 2**31 - 1))})
-        configs = self._configs(names)
+        configs, failures = self._configs(names)
         topics = Topics({name for name, config in configs.items() if "compact" in config.get("cleanup.policy", "")})
-        if unknown := [name for name in names if name not in configs]:
-            topics.warnings.append(f"Cannot read the size limits of {', '.join(unknown)}: allow DescribeConfigs")
+        for cause in dict.fromkeys(failures.values()):
+            unknown = ", ".join(name for name in failures if failures[name] == cause)
+            topics.warnings.append(f"Cannot read the size limits of {unknown}: {cause}")
         if settings.topic_posts in configs:
             limits = {name: int(config[_LIMIT]) for name, config in configs.items()}
             topics.warnings += self._check_margins(limits, posts_limit)
@@ -88,15 +94,21 @@ class Cluster:
                 warnings.append(advice)
         return warnings
 
-    def _list_topics(self) -> set[str]:
+    def _metadata(self) -> ClusterMetadata:
         deadline, brokers = time.monotonic() + _TIMEOUT, self._settings.brokers
+        usual = "check MEMEDETOX_KAFKA_USERNAME, _PASSWORD and _SASL_MECHANISM"
+        advice = _LOGIN_ADVICE.get(self._settings.kafka_sasl_mechanism, usual)
+        refusals = {
+            KafkaError._AUTHENTICATION: f"refused the login: {advice}",
+            KafkaError._SSL: "failed the TLS handshake: check MEMEDETOX_KAFKA_CA_FILE, _CERT_FILE and _KEY_FILE",
+        }
         while time.monotonic() < deadline:
             try:
-                return set(self.admin.list_topics(timeout=2).topics)
+                return self.admin.list_topics(timeout=2)
             except KafkaException:
                 self.admin.poll(0)
-            if refusal := next((error for error in self._errors if error.code() in _REFUSALS), None):
-                raise SetupError(f"The broker at {brokers} {_REFUSALS[refusal.code()]}. {refusal.str()}")
+            if refusal := next((error for error in self._errors if error.code() in refusals), None):
+                raise SetupError(f"The broker at {brokers} {refusals[refusal.code()]}. {refusal.str()}")
         # Under TLS 1.3, a broker that wants a client's certificate merely hangs up.
         suspects = "MEMEDETOX_KAFKA_SECURITY" + (" and _CERT_FILE" if self._settings.uses_tls else "")
         raise SetupError(f"No Kafka broker answers at {brokers}: check MEMEDETOX_BROKERS, {suspects}")
@@ -113,11 +125,24 @@ class Cluster:
                         f"The topic {name} is missing or hidden from us, and cannot be created: {cause}"
                     ) from None
 
-    def _configs(self, names: Sequence[str]) -> dict[str, dict[str, str]]:
-        """Of those topics that the broker will describe."""
-        asked = self.admin.describe_configs([ConfigResource("topic", name) for name in names], request_timeout=2)
-        return {
-            resource.name: {name: entry.value for name, entry in answer.result().items()}
-            for resource, answer in asked.items()
-            if not answer.exception()
+    def _configs(self, names: Sequence[str]) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+        """The settings of the topics that the broker describes, and for each of the rest why it does not."""
+        if self._is_embedded:  # Its topics have no settings, and asking would only time out.
+            return {}, {}
+        configs: dict[str, dict[str, str]] = {}
+        errors: dict[str, KafkaError] = {}
+        pending, deadline = list(names), time.monotonic() + _TIMEOUT
+        while pending and (left := deadline - time.monotonic()) > 0:
+            resources = [ConfigResource("topic", name) for name in pending]
+            for resource, answer in self.admin.describe_configs(resources, request_timeout=max(1, left)).items():
+                try:
+                    configs[resource.name] = {name: entry.value for name, entry in answer.result().items()}
+                    errors.pop(resource.name, None)
+                except KafkaException as error:
+                    errors[resource.name] = error.args[0]
+            if pending := [name for name, error in errors.items() if error.code() in _NOT_YET]:
+                time.sleep(0.1)
+        return configs, {
+            name: "allow DescribeConfigs" if error.code() in _NOT_ALLOWED else f"the broker's answer is {error.name()}"
+            for name, error in errors.items()
         }

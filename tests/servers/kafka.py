@@ -16,18 +16,23 @@ from tests.support import TOOLS, free_port, need
 PASSWORD = "hunter2-kafka"
 _JARS = TOOLS / "kafka"
 _JAVA = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", _JARS / "*"]
-_PROTOCOLS = {"CONTROLLER": "PLAINTEXT", "MUTUAL": "SSL"}
+_PROTOCOLS = {"CONTROLLER": "PLAINTEXT", "MUTUAL": "SSL", "OAUTH": "SASL_SSL"}
 _PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 _SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+# With no keys to check against, the broker takes unsigned tokens, and still checks their scope and expiry.
+_OAUTH = (
+    "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+    'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";'
+)
 
 
 class Kafka(contextlib.ExitStack):
-    """With `secure`, it also has listeners for TLS, mutual TLS and SASL, and a user `guest` who has no rights."""
+    """With `secure`, it also has listeners for TLS, mutual TLS, SASL and OAuth, and a user `guest` with no rights."""
 
     def __init__(self, folder, nodes=1, secure=False):
         super().__init__()
         self.folder, self._secure = folder, secure
-        listeners = ["PLAINTEXT", "CONTROLLER", *(["SSL", "MUTUAL", "SASL_SSL"] if secure else [])]
+        listeners = ["PLAINTEXT", "CONTROLLER", *(["SSL", "MUTUAL", "SASL_SSL", "OAUTH"] if secure else [])]
         self._ports = [{name: free_port() for name in listeners} for _ in range(nodes)]
         self.nodes = [
             Server([*_JAVA, "kafka.Kafka", f"{n}.properties"], folder / f"{n}.log", partial(self._answers, n))
@@ -97,6 +102,10 @@ class Kafka(contextlib.ExitStack):
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": plain,
             **{f"listener.name.sasl_ssl.scram-sha-{bits}.sasl.jaas.config": _SCRAM for bits in (256, 512)},
+            "listener.name.oauth.sasl.enabled.mechanisms": "OAUTHBEARER",
+            "listener.name.oauth.oauthbearer.sasl.jaas.config": _OAUTH,
+            # So that it ends a connection whose token has expired, as hosted brokers do.
+            "listener.name.oauth.oauthbearer.connections.max.reauth.ms": 3_600_000,
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS;User:worker",
         }

@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka.admin import (
@@ -66,6 +67,24 @@ def test_a_user_who_may_only_read_and_write_can_work_but_is_told_of_a_missing_to
     settings = StreamSettings(**deployment.variables | sasl(kafka, user="guest") | {"topic_cleaned": f"{prefix}-new"})
     with pytest.raises(SetupError, match=f"{prefix}-new is missing"):
         Cluster(settings).ensure_topics()
+    (warning,) = Cluster(StreamSettings(**deployment.variables | sasl(kafka, user="guest"))).ensure_topics().warnings
+    assert warning.endswith("allow DescribeConfigs")
+
+
+def test_topics_that_the_broker_has_yet_to_learn_of_are_waited_for(deployment):
+    names = {name: f"{topic}-late" for name, topic in deployment.variables.items() if name.startswith("topic_")}
+    settings = StreamSettings(**deployment.variables | names)
+    early = Cluster(settings)
+    early.existing |= set(settings.topics)  # As after a creation that has not yet reached this broker.
+    with ThreadPoolExecutor() as pool:
+        checked = pool.submit(early.ensure_topics)
+        time.sleep(0.5)
+        assert Cluster(settings).ensure_topics().warnings == checked.result().warnings == []
+
+
+@pytest.mark.parametrize("deployment", ["embedded"], indirect=True)
+def test_the_embedded_broker_gets_no_warning(deployment):
+    assert Cluster(deployment.settings).ensure_topics().warnings == []
 
 
 def test_a_refusal_names_its_cause(kafka):
