@@ -38,8 +38,10 @@ class InferenceSettings(EnvironmentSettings):
     llm_url: str | None = Field(None, description="An OpenAI-compatible server for rewriting, up to `/v1`.")
     llm_model: str | None = Field(None, description="The model to ask that server for.")
     llm_api_key: SecretStr | None = Field(None, description="Its key, if it needs one.")
-    llm_timeout: float = Field(30, gt=0, description="Seconds to wait for one reply.")
-    llm_retries: int = Field(4, ge=0, description="Further tries after a time-out, a 429 or a 5xx.")
+    llm_timeout: float = Field(
+        30, gt=0, description="Seconds for one try. All tries together get 1.5 times that, or 45."
+    )
+    llm_retries: int = Field(4, ge=0, description="Further tries after a 429 or a 5xx. At most one follows a time-out.")
     llm_concurrency: int = Field(4, ge=1, description="Requests in flight at once.")
     llm_candidates: int = Field(3, ge=1, le=16, description="Rewrites to ask for, for each sentence.")
     interpreter_url: str | None = Field(

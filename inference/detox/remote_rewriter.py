@@ -26,16 +26,20 @@ _PREAMBLE: list[ChatCompletionMessageParam] = [
 
 class RemoteRewriter:
     def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
-        self._chat = Chat(settings, stopwatch)
+        self._chat = Chat(settings, stopwatch, harmless=_asking("what a [silly] idea"))
         # One request for each candidate, since few servers implement `n`.
         self._temperatures = [0.0] + [0.9] * (settings.llm_candidates - 1)
 
     def propose(self, marked_text: str, *, hindi: bool) -> list[str]:
-        messages: list[ChatCompletionMessageParam] = [*_PREAMBLE, {"role": "user", "content": marked_text}]
+        messages = _asking(marked_text)
         tokens = 32 + len(marked_text.encode()) // (1 if hindi else 2)
         with ThreadPoolExecutor(len(self._temperatures)) as pool:
             replies = pool.map(lambda temperature: self._chat.reply(messages, tokens, temperature), self._temperatures)
             return list(dict.fromkeys(_sentence_in(reply, marked_text) for reply in replies if reply))
+
+
+def _asking(marked_text: str) -> list[ChatCompletionMessageParam]:
+    return [*_PREAMBLE, {"role": "user", "content": marked_text}]
 
 
 def _sentence_in(reply: str, original: str) -> str:

@@ -14,7 +14,8 @@ class Rewriter(Protocol):
         May propose nothing. What it proposes is untrusted: the caller takes only the changes near the
         marked words, and judges the result. Blocks for a bounded time and may be called from several threads.
 
-        Raises `DependencyDown` if a server stays unreachable, and `SetupError` if it rejects our settings.
+        Raises `DependencyDown` if a server fails, and at once while it is known to be down.
+        Raises `SetupError` if it rejects our settings.
         """
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from cachetools import TTLCache
@@ -13,6 +13,8 @@ from inference.interpret.opinion import Meme, Opinion
 from inference.interpret.store import Reading, Store
 from inference.judge import Judge
 from inference.pictures.gate import Gate
+
+_EXPECTED = (DependencyDown, SetupError, TimeoutError)
 
 
 class Budget:
@@ -30,7 +32,7 @@ class Budget:
 
 @dataclass
 class Consultant:
-    """May be called from many threads."""
+    """May be called from many threads. Each reads its own meme, so none is held once its caller has given up."""
 
     judge: Judge
     store: Store
@@ -40,8 +42,7 @@ class Consultant:
         self.interpreter = Interpreter(settings, self.judge.stopwatch)
         self._gate = Gate(settings.interpreter_concurrency)
         self._budget = Budget(settings.interpreter_budget)
-        # The client's time-out is for each read, so only a thread of its own can be left to a server that drips.
-        self._requests = ThreadPoolExecutor(settings.interpreter_concurrency, "interpreter")
+        self._turns = threading.Semaphore(settings.interpreter_concurrency)
         self._in_hand: dict[str, Future[Reading | None]] = {}
         self._lock = threading.Lock()
 
@@ -50,13 +51,16 @@ class Consultant:
         key, models = self.interpreter.key(meme), self.judge.models
         with self._lock:
             reading, coming = self.store.get(key), self._in_hand.get(key)
-            if not reading and not coming:
+            if is_first := not reading and not coming:
                 if not self._budget.take():
                     return Opinion("over_budget")
-                coming = self._in_hand[key] = self._requests.submit(self._read, meme, key, until)
+                coming = self._in_hand[key] = Future()
         try:
-            reading = reading or (coming.result(until - time.monotonic()) if coming else None)
-        except (DependencyDown, SetupError, TimeoutError) as error:
+            if is_first:
+                reading = self._read_for_all(meme, key, until)
+            elif coming and not reading:
+                reading = coming.result(until - time.monotonic())
+        except _EXPECTED as error:
             # Not even a wrong key stops the worker, which has the fast path's verdicts to give.
             return Opinion("past_deadline") if time.monotonic() >= until else Opinion("unavailable", cause=str(error))
         if reading is None:
@@ -72,11 +76,29 @@ class Consultant:
             meme.frame.load()
         return meme
 
-    def _read(self, meme: Meme, key: str, until: float) -> Reading | None:
+    def _read_for_all(self, meme: Meme, key: str, until: float) -> Reading | None:
+        """Others who ask about the same meme meanwhile get the same outcome."""
         try:
-            if reading := self.interpreter.read(self._decoded(meme), until):
+            reading = self._read(meme, until)
+            if reading:
                 self.store.put(key, reading)
-            return reading
+        except BaseException as error:
+            # A new error: this one's traceback would tie the picture into a cycle with the future.
+            self._taken(key).set_exception(
+                DependencyDown(str(error) if isinstance(error, _EXPECTED) else "reading it failed")
+            )
+            raise
+        self._taken(key).set_result(reading)
+        return reading
+
+    def _taken(self, key: str) -> Future[Reading | None]:
+        with self._lock:
+            return self._in_hand.pop(key)
+
+    def _read(self, meme: Meme, until: float) -> Reading | None:
+        if not self._turns.acquire(timeout=max(0, until - time.monotonic())):
+            raise DependencyDown("the interpreter is busy")
+        try:
+            return self.interpreter.read(self._decoded(meme), until)
         finally:
-            with self._lock:
-                del self._in_hand[key]
+            self._turns.release()

@@ -3,9 +3,9 @@
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
 
 from openai.types.chat import ChatCompletionMessageParam
+from PIL import Image
 
 from inference.chat import Chat
 from inference.errors import DependencyDown
@@ -19,7 +19,8 @@ from inference.timing import Stopwatch
 
 class Interpreter:
     def __init__(self, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
-        self._chat = Chat(settings, stopwatch, "interpreter")
+        blank = _url_of(Image.new("RGB", (224, 224), "grey"))
+        self._chat = Chat(settings, stopwatch, "interpreter", harmless=_asking(blank, prompts.CAPTION))
         self.name = prompts.interpreter_name(settings.interpreter_model or "")
 
     def key(self, meme: Meme) -> str:
@@ -29,7 +30,7 @@ class Interpreter:
         """`None` if the model declines. Raises `DependencyDown`, or `SetupError` for a wrong key or model."""
         small = meme.frame.copy()
         small.thumbnail((prompts.SIDE, prompts.SIDE))
-        url = f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(small)).decode()}"
+        url = _url_of(small)
         if not (described := self._ask(url, prompts.CAPTION, prompts.CAPTION_TOKENS, until)):
             return None
         caption = prompts.sentences(described, 2)
@@ -37,17 +38,7 @@ class Interpreter:
         return Reading(caption=caption, text=text) if reply and (text := prompts.sentences(reply, 3)) else None
 
     def _ask(self, picture_url: str, question: str, tokens: int, until: float | None) -> str | None:
-        # Both steps begin alike, so a server with a prompt cache encodes the picture once.
-        messages: Sequence[ChatCompletionMessageParam] = [
-            {"role": "system", "content": prompts.SYSTEM},
-            {
-                "role": "user",
-                "content": [
-                    {"type": "image_url", "image_url": {"url": picture_url}},
-                    {"type": "text", "text": question},
-                ],
-            },
-        ]
+        messages = _asking(picture_url, question)
         try:
             return self._chat.reply(messages, tokens, 0.0, whole=False, until=until)
         except DependencyDown:
@@ -55,3 +46,18 @@ class Interpreter:
                 raise
             # Once more, since a connection may have gone stale.
             return self._chat.reply(messages, tokens, 0.0, whole=False, until=until)
+
+
+def _url_of(picture: Image.Image) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(picture)).decode()}"
+
+
+def _asking(picture_url: str, question: str) -> list[ChatCompletionMessageParam]:
+    """Both steps begin alike, so a server with a prompt cache encodes the picture once."""
+    return [
+        {"role": "system", "content": prompts.SYSTEM},
+        {
+            "role": "user",
+            "content": [{"type": "image_url", "image_url": {"url": picture_url}}, {"type": "text", "text": question}],
+        },
+    ]

@@ -25,9 +25,9 @@ Finding = tuple[bool, str]
 
 
 def doctor() -> None:
-    """Check the GPU, each graph of the bundle, and any broker and interpreter that are set. Exits with 1 on a fault."""
+    """Check the GPU, the bundle's graphs, and any broker and language models that are set. Exits with 1 on a fault."""
     settings, sound = load_settings(InferenceSettings), True
-    for check in (_devices(settings), _graphs(settings), _broker(), _interpreter(settings)):
+    for check in (_devices(settings), _graphs(settings), _broker(), _rewriter(settings), _interpreter(settings)):
         try:
             for is_sound, text in check:
                 typer.echo(f"{'ok  ' if is_sound else 'FAIL'}  {text}")
@@ -64,6 +64,20 @@ def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
         shape = "x".join(map(str, next(iter(reference.inputs.values())).shape))
         text = f"{name:<17} {precision}  error {error:.4f}  {1000 * seconds:7.1f} ms for {shape:<13} nodes: {nodes}"
         yield error <= _MOST_ERROR[precision], text
+
+
+def _rewriter(settings: InferenceSettings) -> Iterator[Finding]:
+    if not settings.llm_url:
+        return
+    from inference.detox.remote_rewriter import RemoteRewriter
+
+    rewriter, started = RemoteRewriter(settings), time.monotonic()
+    try:
+        proposals = rewriter.propose("what a [stupid] idea that was", hindi=False)
+    except DependencyDown as error:
+        raise SetupError(f"rewriter: {error}: check MEMEDETOX_LLM_URL and _TIMEOUT") from None
+    found = f"took {time.monotonic() - started:.1f} s" if proposals else "gave no rewrite of a mild sentence"
+    yield bool(proposals), f"rewriter: {settings.llm_model} {found}"
 
 
 def _interpreter(settings: InferenceSettings) -> Iterator[Finding]:

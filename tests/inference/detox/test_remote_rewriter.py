@@ -72,7 +72,15 @@ def real_port(tmp_path_factory):
         (completion("which pers", "length"), []),
         (completion(""), []),
         (completion(None, "content_filter"), []),
-        ({"status": 400}, []),
+        (completion("which [idiot] did this? Hm.</think>who did this?"), ["who did this?"]),
+        (completion("<think>which person did this?"), []),
+        (completion("<think>which person did this?", "length"), []),
+        (completion("[THINK]which idiot did this?[/THINK]who did this?"), ["who did this?"]),
+        (completion([{"type": "thinking"}, {"type": "text", "text": "who did this?"}]), ["who did this?"]),
+        *((completion("who did this?", end), ["who did this?"]) for end in ("eos", "eos_token", "end_turn", "STOP")),
+        (completion("which pers", "MAX_TOKENS"), []),
+        ({"status": 400, "body": '{"error": {"code": "content_filter"}}'}, []),
+        ({"status": 400, "body": '{"error": {"type": "exceed_context_size_error"}}'}, []),
     ],
 )
 def test_chatty_empty_cut_off_and_refused_replies(server, step, proposals):

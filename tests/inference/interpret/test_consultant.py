@@ -2,7 +2,9 @@
 
 import copy
 import json
+import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,7 +27,7 @@ from streams.posts import Envelope
 from streams.second_opinion import SecondOpinions
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
-from tests.support import SECOND_OPINION_RULE, rude_meme
+from tests.support import SECOND_OPINION_RULE, rude_meme, wait_until
 
 PICTURE = Picture.open(rude_meme())
 MEME = Meme(PICTURE, "WHICH IDIOT DEPLOYED")
@@ -114,6 +116,27 @@ def test_an_outage_is_reported_and_not_remembered(consultant, model):
     assert ask(one).status == "interpreted"
 
 
+def test_memes_that_were_given_up_on_are_neither_held_nor_sent(consultant, model):
+    one, release = consultant(concurrency=1), threading.Event()
+    model.about = lambda picture: release.wait(60) and model.about_pictures
+    with ThreadPoolExecutor(1) as thread:
+        first = thread.submit(ask, one)
+        wait_until(lambda: model.asked, "the first request")
+        memes = [Meme(PICTURE, f"WORDS {number}") for number in range(20)]
+        assert {ask(one, meme, seconds=0.01).status for meme in memes} == {"past_deadline"}
+        held = weakref.WeakSet(memes)
+        del memes
+        left = len(held)
+        release.set()
+    assert (left, first.result().status, len(model.asked)) == (0, "interpreted", 2)
+
+
+def test_the_interpreters_thoughts_are_no_part_of_its_reading(consultant, model):
+    model.about_pictures = "<think>I see a cat. It is grey.</think>It mocks Mondays. <think>Or does"
+    reading = ask(consultant()).reading
+    assert reading.caption == reading.text == "It mocks Mondays."
+
+
 def test_a_server_that_drips_is_left_at_the_deadline(consultant, model):
     def drip(request):
         request.answer(200, Content_Type="application/json")
@@ -127,12 +150,17 @@ def test_a_server_that_drips_is_left_at_the_deadline(consultant, model):
 
 
 @pytest.mark.parametrize(
-    ("answer", "status", "cause"), [(400, "declined", ""), (401, "unavailable", "MEMEDETOX_INTERPRETER_API_KEY")]
+    ("answer", "body", "status", "cause"),
+    [
+        (400, b'{"error": {"code": "content_filter"}}', "declined", ""),
+        (400, b'{"error": "not a multimodal model"}', "unavailable", "not a multimodal model"),
+        (401, b"{}", "unavailable", "MEMEDETOX_INTERPRETER_API_KEY"),
+    ],
 )
-def test_a_refusal_and_a_wrong_key_stop_nothing(consultant, model, answer, status, cause):
+def test_a_refusal_and_a_wrong_key_stop_nothing(consultant, model, answer, body, status, cause):
     model.server.respond = lambda request: (
         request.rfile.read(int(request.headers["Content-Length"])),
-        request.answer(answer, b"{}"),
+        request.answer(answer, body),
     )
     opinion = ask(consultant())
     assert opinion.status == status and cause in (opinion.cause or "")

@@ -1,0 +1,70 @@
+"""Reads what servers answer, in the many ways that they word it."""
+
+import email.utils
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+_OPENS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]|◁think▷")
+_CLOSES = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]|◁/think▷")
+# A reply that ends well has too many names to list: stop, eos, eos_token, end_turn, stop_sequence.
+_CUT_OFF = re.compile("length|max_tokens|limit")
+_FILTERED = re.compile("filter|safety|refusal|recitation|sensitive|prohibited|blocklist|guardrail")
+_BROKEN = re.compile("error|abort|cancel|insufficient")
+_POSTS_DOING = {
+    "filtered": re.compile(
+        r"content.?(filter|policy|management)|responsibleai|was flagged|invalid_prompt|data_?inspection_?failed", re.I
+    ),
+    "too_long": re.compile(r"context.?(length|size|window)|(prompt|input) is too long|maximum model length", re.I),
+}
+_LONGEST_RETRY_AFTER = 3600
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    """Without the model's thoughts."""
+    is_cut_off: bool = False
+    shows_thought: bool = False
+    refusal: str | None = None
+
+    @classmethod
+    def of(cls, completion: Any) -> "Reply":
+        """Raises `ValueError`, `LookupError`, `TypeError` or `AttributeError` if it is no finished completion."""
+        choice = completion.choices[0]
+        ending, message = (choice.finish_reason or "").lower(), choice.message
+        if _BROKEN.search(ending):
+            raise ValueError(ending)
+        if _FILTERED.search(ending) or message.refusal:
+            return cls(refusal="filtered")
+        content, is_cut_off = message.content or "", bool(_CUT_OFF.search(ending))
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        # Some chat templates open the block in the prompt, so that only its end is in the reply.
+        *closed, rest = _CLOSES.split(content)
+        text, *unclosed = _OPENS.split(rest)
+        thoughts = [
+            _OPENS.sub("", "".join(closed + unclosed)).strip(),
+            *(getattr(message, name, None) for name in ("reasoning", "reasoning_content")),
+            getattr(getattr(completion.usage, "completion_tokens_details", None), "reasoning_tokens", None),
+            is_cut_off and not text.strip(),
+        ]
+        return cls(text.strip(), is_cut_off, any(thoughts))
+
+
+def posts_doing(error_body: str) -> str | None:
+    """`filtered` or `too_long`, if an error says so plainly."""
+    return next((cause for cause, wording in _POSTS_DOING.items() if wording.search(error_body)), None)
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that the server asks us to wait, or 0."""
+    milliseconds, value = headers.get("retry-after-ms"), headers.get("retry-after", "0")
+    try:
+        seconds = float(milliseconds) / 1000 if milliseconds else float(value)
+    except ValueError:
+        date = email.utils.parsedate_tz(value)
+        seconds = email.utils.mktime_tz(date) - time.time() if date else 0
+    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0
