@@ -3,13 +3,36 @@
 import logging
 import os
 import sys
+import threading
+import time
 import traceback
 from typing import NoReturn
 
 import structlog
+from cachetools import LRUCache
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from inference.errors import SetupError
+
+_QUIET_SECONDS = 30
+
+
+class _NoRepeats(logging.Filter):
+    """The Kafka client repeats an error at every retry, for as long as a topic or a broker is away."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next_at: LRUCache[str, float] = LRUCache(256)
+        self._lock = threading.Lock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        line, now = record.getMessage(), time.monotonic()
+        with self._lock:
+            if is_due := now >= self._next_at.get(line, now):
+                self._next_at[line] = now + _QUIET_SECONDS
+        return is_due
 
 
 def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
@@ -41,6 +64,7 @@ def configure_logs(level: str) -> None:
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
     handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(_NoRepeats())
     renderers: list[Processor] = [
         structlog.stdlib.ProcessorFormatter.remove_processors_meta,
         structlog.processors.JSONRenderer(),

@@ -21,6 +21,7 @@ from inference.judge import Judge
 from inference.timing import Stopwatch
 from streams.health import Progress
 from streams.messages import Cleaned, Verdict
+from streams.records import Loss
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 _SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
@@ -47,6 +48,12 @@ class Metrics:
         self._verdicts = counter("verdicts_total", "Verdicts that the broker acknowledged.", "action", "rule")
         self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
         self.dead_letters = counter("dead_letters_total", "Dead letters that the broker acknowledged.")
+        self._lost = counter(
+            "lost_records_total",
+            "Offsets that will never be read: by `retention`, as the `topic_deleted`, or `undecodable`.",
+            "agent",
+            "cause",
+        )
         self._detox = counter("detox_total", "Cleaned records that the broker acknowledged.", "status", "reason")
         self.escalated = counter("escalated_total", "Memes handed to the interpret agent.", "reason")
         self._opinions = counter(
@@ -77,6 +84,7 @@ class Metrics:
             "waiting_records", "Records put aside for a `dependency`, or by a `newer_format`.", "agent", "reason"
         )
         self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
+        self.topic_missing = gauge("topic_missing", "1 while the topic that the agent reads does not exist.", "agent")
         self.policy_refused = gauge("policy_refused", "1 while the policy file is wrong, and an older one is in use.")
         self._breakers: list[Breaker] = []
         gauge("breaker_open", "1 while automatic actions are turned into `review`.").set_function(
@@ -114,6 +122,13 @@ class Metrics:
 
     def cache_looked_up(self, hit: bool) -> None:
         self._cache.labels("hit" if hit else "miss").inc()
+
+    def agent_added(self, agent: str) -> None:
+        for cause in get_args(Loss):
+            self._lost.labels(agent, cause)
+
+    def lost(self, agent: str, cause: Loss, records: int) -> None:
+        self._lost.labels(agent, cause).inc(records)
 
     def agent_state(self, agent: str, progress: Progress, lag: Mapping[int, int]) -> None:
         self._lag.labels(agent).set(sum(lag.values()))

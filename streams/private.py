@@ -44,6 +44,11 @@ class Flagged(_Private, Decided):
     scores: Scores
     shadow: bool = False
 
+    @classmethod
+    def after(cls, verdict: Verdict, posted_at: float) -> Self:
+        """Its version is its own, whatever the public messages' may be."""
+        return cls(**verdict.model_dump(include=cls.model_fields.keys() - {"schema_version"}), posted_at=posted_at)
+
 
 class Uncertain(_Private):
     HEADER: ClassVar[str] = "memedetox-uncertain"

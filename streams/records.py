@@ -2,16 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+from inference.errors import BadPost
 from streams.messages import Source
 
 Headers = Sequence[tuple[str, bytes | None]]
+Loss = Literal["retention", "topic_deleted", "undecodable"]
+"""Why a record will never be read."""
 ERROR_CODE = "memedetox-error-code"
 ERROR_MESSAGE = "memedetox-error-message"
 SOURCE = "memedetox-source"
 OMITTED = "memedetox-omitted"
 KEYLESS = "memedetox-keyless"
+CRASHED = BadPost("worker_crashed", "the post crashed or hung the worker, each time that it was tried alone")
+FAILED = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
 _TRACE_HEADERS = ("traceparent", "tracestate", "baggage", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sentry-trace")
+_MOST_TRACE_HEADERS = 64
 
 
 class NewerFormat(Exception):  # noqa: N818
@@ -29,7 +36,8 @@ class Incoming:
 
     @property
     def trace_headers(self) -> Headers:
-        return [(name, value) for name, value in self.headers if name.lower().startswith(_TRACE_HEADERS)]
+        traces = [(name, value) for name, value in self.headers if name.lower().startswith(_TRACE_HEADERS)]
+        return traces[:_MOST_TRACE_HEADERS]
 
 
 @dataclass(frozen=True)

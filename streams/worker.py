@@ -4,13 +4,14 @@ import asyncio
 import signal
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import structlog
 
 from inference.breaker import Breaker
 from inference.bundle import Bundle
-from inference.detox.cleaner import Cleaner
+from inference.detox.cleaner import Cleaner, choose_rewriter
 from inference.errors import SetupError
 from inference.interpret.store import InMemory
 from inference.judge import Judge
@@ -19,6 +20,8 @@ from inference.settings import InferenceSettings
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
 from streams.agents.interpret import Interpret
+from streams.agents.rewrites import Rewrites
+from streams.agents.self_check import SelfCheck
 from streams.health import Health, Progress, serving
 from streams.kafka.delivery import Agent, Delivery
 from streams.kafka.faust_app import App
@@ -51,7 +54,8 @@ class Service:
     _turns: Turns = field(default_factory=Turns)
 
     def add(self, name: str, topic: str, agent: Agent, at_once: int) -> None:
-        app: Any = App(name, topic, self.settings)
+        app: Any = App(name, topic, self.settings, partial(self.metrics.lost, name))
+        self.metrics.agent_added(name)
         progress = self.health.agents[name]
         delivery = Delivery(app, agent, at_once, self.settings, progress, self._turns, self.compacted)
 
@@ -86,6 +90,7 @@ class Service:
             if app.crashed or app.should_stop:
                 die(app.crash_reason or RuntimeError("stopped"))
             self.metrics.agent_state(name, self.health.agents[name], app.consumer.lag())
+            self.metrics.topic_missing.labels(name).set(app.consumer.is_topic_missing)
         # The probe fails first. Where nothing acts on it, the worker ends itself.
         if self.health.stalled(grace=min(self.settings.stall_timeout, _LONGEST_GRACE)):
             die(TimeoutError("stalled"))
@@ -117,20 +122,25 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
         in_use = {"model": bundle.version, "policy": judge.rulebook.label, "device": runtime.device}
         log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=judge.models.reader.tesseract.available)
         service = Service(settings, health, metrics, topics.compacted)
-        shared = judge, settings, metrics, Library(settings)
+
+        def parts() -> tuple[Judge, StreamSettings, Metrics, Library, SelfCheck]:
+            """A library for each agent, so that large posts in one hold no slot that another needs."""
+            return judge, settings, metrics, Library(settings), SelfCheck(judge)
+
         if "classify" in names:
             reposts = Reposts(models.repost_cache_mb, metrics.cache_looked_up)
-            classify = Classify(*shared, reposts, metrics.watched(Breaker()))
+            classify = Classify(*parts(), reposts, metrics.watched(Breaker()))
             service.add("classify", settings.topic_posts, classify, settings.batch_size)
         if "detox" in names:
-            detox = Detox(*shared, await asyncio.to_thread(Cleaner, judge))
+            rewrites = Rewrites(await asyncio.to_thread(choose_rewriter, judge)) if models.llm_url else None
+            detox = Detox(*parts(), await asyncio.to_thread(Cleaner, judge, rewrites), rewrites)
             service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
         if "interpret" in health.agents:
             if mismatch := judge.interpreter_mismatch:
                 log.warning("interpretations_not_scored", cause=mismatch)
             opinions = SecondOpinions(judge, InMemory(), metrics.watched(Breaker())) if interprets else None
             service.add(
-                "interpret", settings.topic_uncertain, Interpret(*shared, opinions), models.interpreter_concurrency
+                "interpret", settings.topic_uncertain, Interpret(*parts(), opinions), models.interpreter_concurrency
             )
         reloading = asyncio.create_task(reload_policy(judge, metrics))
         await service.run()

@@ -1,18 +1,21 @@
 """Gives each post its verdict, or hands it to the interpret agent to do so."""
 
+import json
 from dataclasses import dataclass, replace
 
 from inference.breaker import Breaker
 from inference.errors import BadPost
 from inference.interpret.opinion import Doubt, Opinion
 from inference.reposts import Reposts
-from streams.agents.common import CRASHED, Base, tombstones
+from streams.agents.common import Base, envelope_of, tombstones
 from streams.messages import Verdict
 from streams.outcomes import judge_envelope, verdict_of
 from streams.posts import LONGEST_ID, read_post
 from streams.private import Uncertain
-from streams.records import Incoming, Outgoing
+from streams.records import FAILED, Incoming, Outgoing
 from streams.second_opinion import doubt_about, with_opinion
+
+_LARGEST_TEXT_POST = 256 * 2**10
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,25 @@ class Classify(Base):
             outcome = judge_envelope(judge, post, self.reposts)
             if not isinstance(outcome, BadPost):
                 outcome = replace(outcome, decision=self.breaker.guard(outcome.decision, judge.policy.breaker))
+            elif outcome.code == FAILED.code:
+                return self.give_up(record, outcome)
             verdict = verdict_of(judge, post, outcome, record.source)
             if doubt := doubt_about(judge, post, outcome):
                 return [self._hand_over(record, verdict, doubt)]
             return list(self._answers(record, verdict, record.timestamp))
 
-    def give_up(self, record: Incoming) -> list[Outgoing]:
-        post = read_post(record.value or b"", record.key)
-        return list(self._answers(record, verdict_of(self.judge, post, CRASHED, record.source), record.timestamp))
+    def is_light(self, record: Incoming) -> bool:
+        """Whether it has no picture."""
+        if len(record.value or b"") > _LARGEST_TEXT_POST:
+            return False
+        try:
+            return not json.loads(record.value or b"{}").get("media")
+        except (ValueError, RecursionError, AttributeError):  # An error is quick to give.
+            return True
+
+    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        verdict = verdict_of(self.judge, envelope_of(record), cause, record.source)
+        return list(self._answers(record, verdict, record.timestamp))
 
     def _hand_over(self, record: Incoming, verdict: Verdict, doubt: Doubt) -> Outgoing:
         # The post's own bytes go along, and have the metadata.

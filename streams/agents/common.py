@@ -1,5 +1,6 @@
 """The records that more than one agent publishes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,16 +11,15 @@ from inference.detox.outcome import Cleaning, Reason
 from inference.errors import BadPost
 from inference.judge import Judge
 from inference.judgement import Content
+from streams.agents.self_check import SelfCheck
 from streams.media.library import Library
 from streams.messages import Cleaned, Error, Verdict
 from streams.metrics import Metrics
 from streams.outcomes import cleaned_of
-from streams.posts import Envelope
+from streams.posts import Envelope, read_post
 from streams.private import Flagged
-from streams.records import ERROR_CODE, ERROR_MESSAGE, OMITTED, SOURCE, Incoming, Outgoing
+from streams.records import ERROR_CODE, ERROR_MESSAGE, FAILED, OMITTED, SOURCE, Incoming, Outgoing
 from streams.settings import StreamSettings
-
-CRASHED = BadPost("worker_crashed", "the post crashed or hung the worker, each time that it was tried alone")
 
 log = structlog.get_logger()
 
@@ -30,12 +30,33 @@ def tombstones(record: Incoming, topics: Sequence[str]) -> list[Outgoing]:
     ]
 
 
+def envelope_of(record: Incoming) -> Envelope:
+    """For a post that is given up on. Reading it may be what failed, and then its key alone names it."""
+    try:
+        return read_post(record.value or b"", record.key)
+    except Exception:
+        return read_post(b"", record.key)
+
+
 @dataclass(frozen=True)
-class Base:
+class Base(ABC):
     judge: Judge
     settings: StreamSettings
     metrics: Metrics
     library: Library
+    self_check: SelfCheck
+
+    def is_light(self, record: Incoming) -> bool:
+        return False
+
+    def give_up(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        if cause.code == FAILED.code:
+            self.self_check.post_failed()
+        return self._last_resort(record, cause)
+
+    @abstractmethod
+    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        """Must give the post to no model."""
 
     def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
         topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned
@@ -67,7 +88,7 @@ class Base:
         if verdict.error:
             yield self._dead_letter(record, verdict.error)
         elif verdict.action == "detox":
-            flagged = Flagged(**verdict.model_dump(include=set(Flagged.model_fields)), posted_at=posted_at)
+            flagged = Flagged.after(verdict, posted_at)
             headers, too_large = [*record.trace_headers, flagged.header], self._withheld("too_large", flagged, record)
             yield Outgoing(self.settings.topic_flagged, key, record.value, headers, [too_large])
 

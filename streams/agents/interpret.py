@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 
 import structlog
 
+from inference.errors import BadPost
 from inference.interpret.opinion import Opinion
-from streams.agents.common import Base, tombstones
+from streams.agents.common import Base, envelope_of, tombstones
 from streams.messages import Error, Verdict
 from streams.posts import read_post
 from streams.private import Uncertain
-from streams.records import Incoming, Outgoing
+from streams.records import FAILED, Incoming, Outgoing
 from streams.second_opinion import SecondOpinions, with_opinion
 
 _STRANGER = Error(code="invalid_uncertain", message="only the worker may write to uncertain")
@@ -42,13 +43,14 @@ class Interpret(Base):
             post = read_post(record.value, record.key, fetch)
             return self._publish(record, uncertain, self.opinions.on(post, uncertain.verdict, uncertain.doubt, until))
 
-    def give_up(self, record: Incoming) -> list[Outgoing]:
+    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         if (uncertain := Uncertain.of(record)) is None:
             return [self._dead_letter(record, _STRANGER)]
-        return self._standing(record, uncertain, Opinion("unavailable", cause="interpreting it crashed the worker"))
+        why = "failed in the worker" if cause.code == FAILED.code else "crashed the worker"
+        return self._standing(record, uncertain, Opinion("unavailable", cause=f"interpreting it {why}"))
 
     def _standing(self, record: Incoming, uncertain: Uncertain, opinion: Opinion) -> list[Outgoing]:
-        verdict = uncertain.verdict.model_copy(update={"metadata": read_post(record.value or b"", record.key).metadata})
+        verdict = uncertain.verdict.model_copy(update={"metadata": envelope_of(record).metadata})
         return self._publish(record, uncertain, with_opinion(verdict, uncertain.doubt, opinion))
 
     def _publish(self, record: Incoming, uncertain: Uncertain, verdict: Verdict) -> list[Outgoing]:

@@ -20,6 +20,10 @@ _POSTS_IN_FLIGHT = 64
 PRODUCER = {"message.max.bytes": 10**9, "partitioner": "murmur2_random"}
 
 
+def producer_config(settings: StreamSettings) -> dict[str, Any]:
+    return librdkafka_config(settings) | PRODUCER | {"compression.type": settings.kafka_compression}
+
+
 def reader_config(settings: StreamSettings) -> dict[str, Any]:
     """For a consumer that is assigned its partitions and commits nothing. An ACL on our groups covers its group."""
     return librdkafka_config(settings) | {"group.id": f"{settings.group}-reader", "enable.auto.commit": False}
@@ -37,7 +41,7 @@ class Client:
     def __init__(self, settings: StreamSettings, *, wait_for_cleaned: bool = False) -> None:
         Cluster(settings).ensure_topics()
         self._settings, self._wait_for_cleaned = settings, wait_for_cleaned
-        self._producer = Producer(librdkafka_config(settings) | PRODUCER)
+        self._producer = Producer(producer_config(settings))
         self._consumer = Consumer(reader_config(settings))
         topics = [settings.topic_verdicts, *([settings.topic_cleaned] if wait_for_cleaned else [])]
         self._consumer.assign([end for topic in topics for end in self._ends(topic)])

@@ -21,6 +21,8 @@ class Note(BaseModel):
     """Owners in a row that did not get clear of where they started, this one included. 0 once handed over."""
     tries: dict[int, int] = {}
     """By offset, how often a record was tried alone and never returned."""
+    topic_id: str | None = None
+    """Of the topic in which the offset counts. Older releases and older brokers give none."""
 
     @classmethod
     def read(cls, metadata: str) -> "Note":

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import random
 import time
+import traceback
 from collections.abc import AsyncIterator, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from typing import Any, Protocol
 
 import structlog
 
-from inference.errors import DependencyDown, SetupError
+from inference.errors import BadPost, DependencyDown, SetupError
 from streams.health import Progress
 from streams.kafka.crashes import Watch
 from streams.kafka.faust_app import Consumer
@@ -22,7 +23,7 @@ from streams.kafka.publish import publish
 from streams.kafka.turns import Turns
 from streams.logs import die
 from streams.messages import Source
-from streams.records import Incoming, NewerFormat, Outgoing
+from streams.records import CRASHED, FAILED, Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15
@@ -35,8 +36,11 @@ class Agent(Protocol):
     def answer(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
         """Called from many threads. Raises `DependencyDown` to be asked again later, but never on the last try."""
 
-    def give_up(self, record: Incoming) -> Sequence[Outgoing]:
-        """The answer to a record that kills the process. Must not look at its content."""
+    def give_up(self, record: Incoming, cause: BadPost) -> Sequence[Outgoing]:
+        """The answer to a record that kills the process, or on which `answer` raised what nobody expected."""
+
+    def is_light(self, record: Incoming) -> bool:
+        """Light records have slots of their own, so that they never queue behind the others. Must be quick."""
 
 
 class _HandedOver(Exception):  # noqa: N818
@@ -56,8 +60,8 @@ class Delivery:
     _latest: dict[bytes, asyncio.Task[bool]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._threads = ThreadPoolExecutor(self.at_once, "post")
-        self._slots = asyncio.Semaphore(self.at_once)
+        self._threads = ThreadPoolExecutor(2 * self.at_once, "post")
+        self._slots = {is_light: asyncio.Semaphore(self.at_once) for is_light in (True, False)}
         self._consumer: Consumer = self.app.consumer
         self._consumer.is_busy = lambda: bool(self._tasks)
 
@@ -95,7 +99,9 @@ class Delivery:
             return False
         except Exception as error:
             die(error)
-        self._consumer.ledger.finish(record.source.partition, record.source.offset)
+        # After a rebalance, the same offset may be another record's, in a recreated topic.
+        if self._consumer.watches.get(record.source.partition) is watch:
+            self._consumer.ledger.finish(record.source.partition, record.source.offset)
         self.progress.advance()
         return True
 
@@ -106,6 +112,7 @@ class Delivery:
             try:
                 return await self._answer(record, watch, last_try=deadline is not None and time.monotonic() >= deadline)
             except DependencyDown as error:
+                traceback.clear_frames(error.__traceback__)  # They hold the post's pictures.
                 if deadline is None:
                     log.warning("dependency_down", cause=str(error), **record.source.model_dump())
                     deadline = time.monotonic() + self.settings.retry_for
@@ -124,14 +131,23 @@ class Delivery:
                 await asyncio.sleep(min(left, 0.25))
 
     async def _answer(self, record: Incoming, watch: Watch, *, last_try: bool) -> Sequence[Outgoing]:
-        async with self._slots, self.turns.take(alone=(alone := watch.careful)):
+        async with self._slots[self.agent.is_light(record)], self.turns.take(alone=(alone := watch.careful)):
             if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
                 raise _HandedOver
             if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
-                return self.agent.give_up(record)
+                return self.agent.give_up(record, CRASHED)
             async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
-                answer = self.progress.working()(self.agent.answer)
+                answer = self.progress.working()(self._answer_or_give_up)
                 return await asyncio.wrap_future(self._threads.submit(answer, record, last_try=last_try))
+
+    def _answer_or_give_up(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
+        try:
+            return self.agent.answer(record, last_try=last_try)
+        except (DependencyDown, NewerFormat, SetupError):
+            raise
+        except Exception as error:
+            log.error("post_failed", exc_info=error, **record.source.model_dump())
+        return self.agent.give_up(record, FAILED)
 
     @contextlib.asynccontextmanager
     async def _on_trial(self, record: Incoming, watch: Watch) -> AsyncIterator[None]:

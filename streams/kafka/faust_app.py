@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import aiokafka
@@ -13,9 +14,12 @@ from aiokafka.errors import KafkaError
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 
-from streams.kafka.crashes import Note, Watch
+from streams.kafka.crashes import Watch
 from streams.kafka.ledger import Ledger
+from streams.kafka.reader import LOOK_EVERY, Reader, pace_metadata
 from streams.kafka.security import faust_credentials
+from streams.logs import die
+from streams.records import Loss
 from streams.settings import StreamSettings
 
 # Above any broker's usual limit, so that it is the broker that judges a record's size, after compression.
@@ -29,16 +33,28 @@ log = structlog.get_logger("streams.kafka")
 class _Thread(driver.AIOKafkaConsumerThread):
     consumer: Any
     app: Any
+    reader: Reader
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        self._watching = asyncio.create_task(self.reader.watch())
+        self._watching.add_done_callback(lambda task: task.cancelled() or die(task.exception() or RuntimeError()))
+
+    async def on_thread_stop(self) -> None:
+        if watching := getattr(self, "_watching", None):
+            watching.cancel()
+        await super().on_thread_stop()
 
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         settings: StreamSettings = self.app.settings
-        return aiokafka.AIOKafkaConsumer(
+        client = aiokafka.AIOKafkaConsumer(
             bootstrap_servers=settings.broker_list,
             client_id="memedetox",
             group_id=self.app.conf.id,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             enable_auto_commit=False,
-            auto_offset_reset="earliest",
+            auto_offset_reset="none",
+            metadata_max_age_ms=1000 * LOOK_EVERY,
             isolation_level="read_committed",
             max_poll_records=_RECORDS_A_POLL,
             # A worker that stops fetching is waiting for a dependency. Whether it is stuck is for `/healthz` to say.
@@ -49,17 +65,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             request_timeout_ms=1000 * (_REBALANCE_SECONDS + 10),
             **driver.credentials_to_aiokafka_auth(self.app.conf.broker_credentials),
         )
+        pace_metadata(client._client)
+        self.reader = Reader(client, self.app.source, self.consumer.ledger, self.app.count_loss)
+        return client
 
-    async def _fetch_records(self, consumer: Any, *arguments: Any, **options: Any) -> Any:
-        records = await super()._fetch_records(consumer, *arguments, **options)
-        # No await from here on: the positions must be those of this fetch.
-        if not consumer._subscription.reassignment_in_progress:
-            for partition in consumer.assignment():
-                state = consumer._subscription.subscription.assignment.state_value(partition)
-                if state.has_valid_position:
-                    sizes = {r.offset: max(0, r.serialized_value_size) for r in records.get(partition, ())}
-                    self.consumer.ledger.fetched(partition.partition, sizes, state.position)
-        return records
+    async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
+        return await self.reader.read(partial(super()._fetch_records, *arguments, **options))
 
     async def rewind(self) -> None:
         client, starts = self._ensure_consumer(), self.consumer.ledger.rewind()
@@ -68,10 +79,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def store(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> None:
         await self._ensure_consumer().commit(offsets)
-
-    async def stored_note(self, partition: TopicPartition) -> Note:
-        stored = await self._ensure_consumer()._coordinator.fetch_committed_offsets([partition])
-        return Note.read(stored[partition].metadata if partition in stored else "")
 
     def verify_event_path(self, now: float, tp: Any) -> None:
         """Faust's warnings of a stuck stream rest on its own commits."""
@@ -105,8 +112,7 @@ class Consumer(driver.Consumer):
             try:
                 for partition, offset in self.ledger.committable().items():
                     if partition not in self.watches:
-                        found = await self._thread.call_thread(self._thread.stored_note, self._place(partition))
-                        self.watches[partition] = Watch.take_over(found, offset)
+                        self.watches[partition] = Watch.take_over(self._thread.reader.notes[partition], offset)
                     watch = self.watches[partition]
                     watch.reach(offset, caught_up=not self.ledger.open_in(partition))
                     due[partition] = OffsetAndMetadata(offset, watch.note.model_dump_json())
@@ -124,6 +130,10 @@ class Consumer(driver.Consumer):
         client = self._thread._consumer
         ends = {each.partition: client.last_stable_offset(each) for each in client.assignment()} if client else {}
         return {each: max(0, (ends.get(each) or 0) - entry.offset) for each, entry in self.committed.items()}
+
+    @property
+    def is_topic_missing(self) -> bool:
+        return self._thread.reader.is_topic_missing
 
     async def wait_empty(self) -> None:
         """Before a rebalance or a stop: finish what is in hand, for as long as the group will wait."""
@@ -154,10 +164,12 @@ class Consumer(driver.Consumer):
         """The ledger needs no list of gaps."""
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:  # noqa: ASYNC109
-        if self.ledger.is_full:  # Faust's own queue counts messages, whatever their size.
-            await asyncio.sleep(0.02)
-            return {}
-        return await super()._getmany(active_partitions, timeout)
+        # Faust's own queue counts messages, whatever their size.
+        if roomy := {place for place in active_partitions if self.ledger.has_room(place.partition)}:
+            # The partitions that are left out get their next chance only when this call returns.
+            return await super()._getmany(roomy, timeout if roomy == active_partitions else 0.05)
+        await asyncio.sleep(0.02)
+        return {}
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
@@ -171,15 +183,25 @@ class Consumer(driver.Consumer):
         return TopicPartition(self.app.source, partition)
 
 
+class _Producer(driver.Producer):
+    def _new_producer(self, transactional_id: str | None = None) -> Any:
+        producer = super()._new_producer(transactional_id)
+        pace_metadata(producer.client)
+        return producer
+
+
 class _Transport(driver.Transport):
     Consumer = Consumer
+    Producer = _Producer
 
 
 class App(faust.App):
     """One agent's app, and so one consumer group, reading the topic `source`."""
 
-    def __init__(self, agent: str, source: str, settings: StreamSettings) -> None:
-        self.source, self.settings = source, settings
+    def __init__(
+        self, agent: str, source: str, settings: StreamSettings, count_loss: Callable[[Loss, int], None]
+    ) -> None:
+        self.source, self.settings, self.count_loss = source, settings, count_loss
         super().__init__(
             f"{settings.group}-{agent}",
             broker=[f"kafka://{broker}" for broker in settings.broker_list],
@@ -195,8 +217,7 @@ class App(faust.App):
             topic_allow_declare=False,
             topic_disable_leader=True,
             producer_acks=-1,
-            # Base64 shrinks by a quarter, which leaves room for our headers on a post at the broker's limit.
-            producer_compression_type="gzip",
+            producer_compression_type=None if settings.kafka_compression == "none" else settings.kafka_compression,
             producer_max_request_size=_LARGEST_RECORD,
             producer_request_timeout=120,
             broker_commit_interval=1,

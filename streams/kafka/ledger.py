@@ -61,6 +61,14 @@ class Ledger:
         with self._lock:
             return sum(map(len, self._open.values()))
 
-    @property
-    def is_full(self) -> bool:
-        return self._bytes >= _MOST_BYTES or self.open >= _MOST_RECORDS
+    def has_room(self, partition: int) -> bool:
+        """Once the ledger is full, a partition with less than its share is still read, until it is twice full."""
+        with self._lock:
+            records, own = sum(map(len, self._open.values())), self._open[partition]
+            if (fullness := _fullness(records, self._bytes)) < 1:
+                return True
+            return fullness < 2 and _fullness(len(own), sum(own.values())) * len(self._positions) < 1
+
+
+def _fullness(records: int, size: int) -> float:
+    return max(records / _MOST_RECORDS, size / _MOST_BYTES)

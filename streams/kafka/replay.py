@@ -10,8 +10,7 @@ from typing import Any
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Producer, TopicPartition
 
 from inference.errors import SetupError
-from streams.kafka.client import PRODUCER, reader_config
-from streams.kafka.security import librdkafka_config
+from streams.kafka.client import producer_config, reader_config
 from streams.kafka.topics import Cluster
 from streams.messages import Source
 from streams.posts import read_post
@@ -28,11 +27,11 @@ def replay(
     if missing := {settings.topic_posts, settings.topic_dead_letters} - Cluster(settings).existing:
         raise SetupError(f"There is no topic {min(missing)}")
     counts: Counter[tuple[str, str]] = Counter()
-    producer, seen = Producer(librdkafka_config(settings) | PRODUCER), set()
+    producer, seen = Producer(producer_config(settings)), set()
     deleted_at = {each.key(): each.timestamp()[1] for each in _letters(settings) if each.value() is None}
     for letter in _letters(settings):
-        headers: dict[str, Any] = dict(letter.headers() or ())
-        code, written = headers.get(ERROR_CODE, b"").decode(errors="replace"), letter.timestamp()[1]
+        headers = _headers(letter)
+        code, written = (headers.get(ERROR_CODE) or b"").decode(errors="replace"), letter.timestamp()[1]
         # A stranger's record in a private topic was never a post.
         wanted = code in codes if codes else code not in {"", "invalid_flagged", "invalid_uncertain"}
         if not wanted or (since and written < 1000 * since.timestamp()):
@@ -55,6 +54,14 @@ def replay(
     if producer.flush(_TIMEOUT):
         raise SetupError("The broker stopped answering. Running the replay again is harmless")
     return counts
+
+
+def _headers(letter: Message) -> dict[str, Any]:
+    """None at all if a name is not UTF-8: no worker wrote that letter."""
+    try:
+        return dict(letter.headers() or ())
+    except (UnicodeDecodeError, SystemError):  # The client wraps the first in the second.
+        return {}
 
 
 def _produce(

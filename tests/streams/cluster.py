@@ -1,10 +1,13 @@
 """A worker's topics, seen from outside through librdkafka, which the worker does not deliver with."""
 
+import contextlib
 import json
+import signal
 import subprocess
 import sys
 import uuid
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
@@ -41,16 +44,33 @@ class Deployment:
     def create_topics(self):
         Cluster(self.settings).ensure_topics(uncertain=True)
 
+    @cached_property
+    def admin(self):
+        return AdminClient(self._config)
+
+    def delete_topic(self, name):
+        """What `records` has read of it is remembered."""
+        if reader := self._readers.pop(name, None):
+            reader.close()
+        (deleted,) = self.admin.delete_topics([self.topic(name)]).values()
+        deleted.result()
+        wait_until(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics, "the deletion")
+
+    @contextlib.contextmanager
+    def frozen(self, *processes):
+        for process in processes:
+            process.send_signal(signal.SIGSTOP)
+        yield
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
+
     def configure(self, name, **config):
         """Sets a topic's own settings, with underscores for dots."""
         entries = [
             ConfigEntry(key.replace("_", "."), str(value), incremental_operation=AlterConfigOpType.SET)
             for key, value in config.items()
         ]
-        admin, resource = (
-            AdminClient(self._config),
-            ConfigResource("topic", self.topic(name), incremental_configs=entries),
-        )
+        admin, resource = self.admin, ConfigResource("topic", self.topic(name), incremental_configs=entries)
         admin.incremental_alter_configs([resource])[resource].result()
         applied = {entry.name: entry.value for entry in entries}.items()
         wait_until(
@@ -96,12 +116,14 @@ class Deployment:
         assert process.poll() is None, self.log.read_text()
         return process
 
-    def produce(self, *records, topic="posts", headers=None, **config):
+    def produce(self, *records, topic="posts", headers=None, partition=-1, **config):
         """Each record is a value, or a key and a value."""
         producer, errors = self.producer(**config), []
         for record in records:
             key, value = record if isinstance(record, tuple) else (None, record)
-            producer.produce(self.topic(topic), value, key, headers=headers, on_delivery=lambda e, _: errors.append(e))
+            producer.produce(
+                self.topic(topic), value, key, partition, headers=headers, on_delivery=lambda e, _: errors.append(e)
+            )
         assert producer.flush(30) == 0 and not any(errors), errors
 
     def records(self, name):

@@ -33,20 +33,25 @@ class Echo:
                 raise SetupError("a key is wrong")
             case "hang" | "commit-early":
                 time.sleep(600)
+            case "hang-if-heavy" if record.value == b"heavy":
+                time.sleep(600)
             case "slow" if record.value != b"quick":
                 print("busy", file=sys.stderr, flush=True)
                 time.sleep(2)
             case "down" if not Path(sys.argv[2]).exists():
                 if not last_try:
                     raise DependencyDown("the store is down")
-                return self.give_up(record)
+                return self.give_up(record, None)
             case "rejected":
                 return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20))]
             case "rejected-with-smaller":
                 return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=[echo])]
         return [echo]
 
-    def give_up(self, record):
+    def is_light(self, record):
+        return record.value == b"light"
+
+    def give_up(self, record, cause):
         return [Outgoing(settings.topic_dead_letters, record.key, record.value)]
 
 

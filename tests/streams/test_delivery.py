@@ -18,7 +18,7 @@ def wait_for_answers(deployment, keys=KEYS):
 
 
 @pytest.mark.parametrize(
-    ("deployment", "fault"), [("embedded", "raise"), ("apache-kafka", "rejected")], indirect=["deployment"]
+    ("deployment", "fault"), [("embedded", "misconfigured"), ("apache-kafka", "rejected")], indirect=["deployment"]
 )
 def test_a_failure_ends_the_process_and_the_next_one_answers_the_post(deployment, fault):
     deployment.produce(*POSTS)
@@ -29,6 +29,23 @@ def test_a_failure_ends_the_process_and_the_next_one_answers_the_post(deployment
 
     deployment.start_echo("none")
     wait_for_answers(deployment)
+
+
+@pytest.mark.parametrize("deployment", ["embedded"], indirect=True)
+def test_an_unexpected_exception_dead_letters_its_post_at_once(deployment):
+    deployment.produce(*POSTS)
+    worker = deployment.start_echo("raise")
+    wait_for_answers(deployment, KEYS - {b"fault"})
+    assert wait_until(lambda: deployment.keys("dead_letters"), "the letter") == {b"fault"} and worker.poll() is None
+    assert "post_failed" in deployment.log.read_text() and "private words" not in deployment.log.read_text()
+
+
+@pytest.mark.parametrize("deployment", ["embedded"], indirect=True)
+def test_a_light_record_passes_those_that_fill_every_slot_but_none_with_its_own_key(deployment):
+    deployment.produce(*[(b"fault", b"heavy")] * 8, (b"fault", b"light"), (b"other", b"light"), partition=0)
+    deployment.start_echo("hang-if-heavy")
+    deployment.wait_for("verdicts", "other")
+    assert deployment.keys("verdicts") == {b"other"}
 
 
 def test_two_posts_in_a_row_that_kill_the_process_are_dead_lettered_alone(deployment):

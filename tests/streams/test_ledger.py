@@ -26,9 +26,18 @@ def test_what_is_fetched_again_is_not_committed_meanwhile():
 def test_it_fills_by_bytes():
     ledger = Ledger()
     ledger.fetched(0, dict.fromkeys(range(5), 10 * 2**20), position=5)
-    assert ledger.is_full
+    assert not ledger.has_room(0)
     ledger.finish(0, 3)
-    assert not ledger.is_full
+    assert ledger.has_room(0)
+
+
+def test_a_partition_under_its_share_is_read_until_the_ledger_is_twice_full():
+    ledger = Ledger()
+    ledger.fetched(0, {0: 60 * 2**20}, position=1)
+    ledger.fetched(1, {0: 100}, position=1)
+    assert ledger.has_room(1) and not ledger.has_room(0)
+    ledger.fetched(0, {1: 60 * 2**20}, position=2)
+    assert not ledger.has_room(1)
 
 
 def restarted(watch, start):
