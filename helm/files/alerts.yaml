@@ -99,3 +99,29 @@ groups:
         annotations:
           summary: Over a quarter of the memes that wanted a second opinion got none.
           runbook_url: docs/runbook.md#memedetoxsecondopinionsmissing
+      # A worker finds most losses as it starts, so its counter may be above zero at the very first scrape.
+      - alert: MemedetoxRecordsLost
+        expr: >-
+          sum by (job, agent, cause) (
+            (memedetox_lost_records_total{job="memedetox"} > 0
+              unless last_over_time(memedetox_lost_records_total{job="memedetox"}[1h] offset 30m))
+            or increase(memedetox_lost_records_total{job="memedetox"}[30m])
+          ) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Posts that the {{ $labels.agent }} agent never read are gone ({{ $labels.cause }}).
+          runbook_url: docs/runbook.md#memedetoxrecordslost
+      - alert: MemedetoxTopicMissing
+        expr: max by (job, agent) (memedetox_topic_missing{job="memedetox"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The topic that the {{ $labels.agent }} agent reads does not exist.
+          runbook_url: docs/runbook.md#memedetoxtopicmissing
+      - alert: MemedetoxCleaningUnavailable
+        expr: sum by (job) (increase(memedetox_detox_total{job="memedetox", reason="dependency_unavailable"}[10m])) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Posts are being withheld because the language model or the media store does not answer.
+          runbook_url: docs/runbook.md#memedetoxcleaningunavailable

@@ -31,6 +31,9 @@ HEALTHY = {
     "policy_refused{}": "0x90",
     'waiting_records{reason="dependency"}': "5x90",
     'waiting_records{reason="newer_format"}': "0x90",
+    'lost_records_total{cause="retention"}': "0x20 7x69",
+    'topic_missing{agent="classify"}': "0x88 1 0",
+    'detox_total{reason="dependency_unavailable"}': "3x90",
 }
 FAULTS = {
     "MemedetoxDown": {'no_progress_seconds{agent="detox"}': "1x60"},
@@ -44,11 +47,15 @@ FAULTS = {
     "MemedetoxPolicyRefused": {"policy_refused{}": "0x80 1x9"},
     "MemedetoxPausedByNewerFormat": {'waiting_records{reason="newer_format"}': "0x80 3x9"},
     "MemedetoxSecondOpinionsMissing": {'interpretations_total{status="over_budget"}': "0+10x60 700+100x29"},
+    "MemedetoxRecordsLost": {'lost_records_total{cause="retention"}': "0x80 7x9"},
+    "MemedetoxTopicMissing": {'topic_missing{agent="classify"}': "0x80 1x9"},
+    "MemedetoxCleaningUnavailable": {'detox_total{reason="dependency_unavailable"}': "0x80 1+1x9"},
 }
 NO_INTERPRET_AGENT = {'no_progress_seconds{agent="interpret"}': "_x90"}
 CASES = [
     (None, {}),
     *FAULTS.items(),
+    ("MemedetoxRecordsLost", {'lost_records_total{cause="retention"}': "_x80 7x9"}),
     ("MemedetoxDown", NO_INTERPRET_AGENT),
     (None, NO_INTERPRET_AGENT | {'escalated_total{reason="band"}': "0x90"}),
 ]
