@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +11,9 @@ from pathlib import Path
 from inference import limits
 from inference.errors import BadPost, SetupError
 from inference.judgement import Content
-from inference.pictures.decode import SUFFIXES
 from inference.text_files import open_text
+from memedetox.folders import POSTS_SUFFIXES, pictures_under
 from streams.posts import Envelope, Fetch, read_post, refuse_url
-
-_POSTS_SUFFIXES = {".jsonl", ".ndjson"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,16 @@ class Input:
 
 
 def find_files(arguments: Sequence[str]) -> list[str]:
-    """Every input file, named as the user gave it, so that a misspelt one is reported before any work."""
+    """Every input file, named as the user gave it, so that a misspelt one is reported before any work.
+
+    What a folder holds besides pictures is named on standard error.
+    """
     files = []
     for argument in arguments:
         if os.path.isdir(argument):
-            found = sorted(_files_under(argument))
+            found, skipped = pictures_under(argument)
+            for name, reason in skipped.items():
+                print(f"memedetox: skipped {''.join(filter(str.isprintable, name))}: {reason}", file=sys.stderr)
             if not found:
                 raise SetupError(f"{argument} holds no pictures")
             files += found
@@ -50,16 +54,9 @@ def find_files(arguments: Sequence[str]) -> list[str]:
     return files
 
 
-def _files_under(folder: str) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        pictures = (name for name in names if Path(name).suffix.lower() in SUFFIXES and not name.startswith("."))
-        yield from (os.path.join(parent, name) for name in pictures)
-
-
 def read_inputs(files: Sequence[str], fetch_url: Fetch = refuse_url) -> Iterator[Input]:
     for name in files:
-        if Path(name).suffix.lower() in _POSTS_SUFFIXES:
+        if Path(name).suffix.lower() in POSTS_SUFFIXES:
             yield from _posts_in(Path(name), fetch_url)
             continue
         post_id = os.fsencode(name).decode(errors="replace")
@@ -75,7 +72,22 @@ def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
 
     with open_text(path) as file:
         lines = (line.strip().encode() for line in file)
-        yield from (Input(read_post(line, fetch=fetch), line) for line in lines if line)
+        yield from (Input(read_post(line, fetch=for_one_post(fetch)), line) for line in lines if line)
+
+
+def for_one_post(fetch: Fetch) -> Fetch:
+    """Refuses the file that takes a post's pictures past the limit, as a worker does."""
+    left = limits.POST_BYTES
+
+    def limited(url: str) -> bytes:
+        nonlocal left
+        data = fetch(url)
+        if len(data) > left:
+            raise BadPost("image_too_large", f"the file has over the {left:,} bytes that are left to the post")
+        left -= len(data)
+        return data
+
+    return limited
 
 
 def read_picture(path: Path) -> bytes:

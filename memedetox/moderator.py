@@ -21,6 +21,7 @@ from inference.judgement import Content, Judgement
 from inference.reposts import Reposts
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
+from memedetox.inputs import for_one_post
 from memedetox.startup import ensure_bundle, load_settings
 from streams.media.library import Library
 from streams.messages import Cleaned, Verdict
@@ -117,9 +118,8 @@ class Moderator:
 
     def moderate_many(self, posts: Iterable[Mapping[str, Any]], *, detox: bool = True) -> Iterator[Result]:
         """One result for each post, in order, judged in batches."""
-        envelopes = (
-            read_post(json.dumps(dict(post), default=_as_json).encode(), None, self._library.read) for post in posts
-        )
+        messages = (json.dumps(dict(post), default=_as_json).encode() for post in posts)
+        envelopes = (read_post(message, None, for_one_post(self._library.read)) for message in messages)
         return (case.result for case in self._pipeline.run(envelopes, detox=detox))
 
 

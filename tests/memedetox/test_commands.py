@@ -35,7 +35,7 @@ def moderated(bundle, tmp_path_factory):
     ]
     (folder / "posts.jsonl").write_bytes(b"\xef\xbb\xbf" + b"\r\n".join(posts))
     done = memedetox("moderate", "memes", "posts.jsonl", "./hills.jpg", "--out", "out", cwd=folder)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "skipped memes/notes.txt" in done.stderr, done.stderr
     return lines(done.stdout), folder / "out"
 
 
@@ -116,7 +116,8 @@ def test_the_demo_takes_a_picture_larger_than_its_broker_keeps(bundle, tmp_path)
     ]
 
 
-def test_the_python_api(bundle):
+def test_the_python_api(bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMEDETOX_MEDIA_SOURCES", tmp_path.as_uri())
     moderator = Moderator()
     posts = [{"id": 1, "media": [{"data": rude_meme()}]}, {"id": 2, "text": HARMLESS}, {"id": 3}]
     rude, harmless, empty = moderator.moderate_many(posts)
@@ -127,6 +128,9 @@ def test_the_python_api(bundle):
     )
     again = moderator.moderate(posts[0], detox=False)
     assert (again.verdict.decision_id, again.cleaned) == (rude.verdict.decision_id, None)
+    (tmp_path / "large.jpg").write_bytes(as_jpeg(mountains()).ljust(20 * 2**20, b"\0"))
+    error = moderator.moderate({"id": 4, "media": [{"url": (tmp_path / "large.jpg").as_uri()}] * 4}).verdict.error
+    assert (error.code, error.media) == ("image_too_large", 3)
     with pytest.raises(SetupError):
         Moderator(policy="strict")
 
