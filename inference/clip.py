@@ -1,7 +1,7 @@
 """The CLIP model's two encoders."""
 
+import threading
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -43,6 +43,8 @@ class Clip:
         most = _GPU_BATCH if runtime.gpu_shapes else 1
         self._picture = runtime.graph("clip-picture", threads=1, profile=picture_profile(self.spec))
         self.encoder = Batcher(runtime, "encode_picture", self._encode, most)
+        self._text_encoder: tuple[Graph, Tokenizer] | None = None
+        self._text_lock, self._keeps_text_encoder = threading.Lock(), False
 
     def pictures(self, pixels: Sequence[Array]) -> list[Array]:
         """Unit features of pictures that `clip_pixels` prepared."""
@@ -56,13 +58,22 @@ class Clip:
         return self._picture(["patches"], pixels=pixels[None])[0]
 
     def texts(self, texts: Sequence[str]) -> Array:
-        graph, tokenizer = self._text_encoder
-        ids = clip_ids(texts, tokenizer, self.spec)
-        return np.concatenate([graph(ids=ids[start : start + _BATCH])[0] for start in range(0, len(ids), _BATCH)])
+        """One thread at a time: the graph is loaded once and uses every core, and `clip_ids` sets the tokenizer."""
+        with self._text_lock:
+            self._text_encoder = self._text_encoder or (
+                self._runtime.graph("clip-text"),
+                self._runtime.bundle.tokenizer("clip-text"),
+            )
+            graph, tokenizer = self._text_encoder
+            ids = clip_ids(texts, tokenizer, self.spec)
+            return np.concatenate([graph(ids=ids[start : start + _BATCH])[0] for start in range(0, len(ids), _BATCH)])
+
+    def keep_text_encoder(self) -> None:
+        """For a head that reads it on every post."""
+        self._keeps_text_encoder = True
 
     def release_text_encoder(self) -> None:
-        self.__dict__.pop("_text_encoder", None)
-
-    @cached_property
-    def _text_encoder(self) -> tuple[Graph, Tokenizer]:
-        return self._runtime.graph("clip-text"), self._runtime.bundle.tokenizer("clip-text")
+        """Frees its memory, unless it is kept."""
+        with self._text_lock:
+            if not self._keeps_text_encoder:
+                self._text_encoder = None

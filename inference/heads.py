@@ -28,6 +28,8 @@ class Head:
     def __init__(self, runtime: Runtime, clip: Clip, spec: HeadSpec) -> None:
         self.spec, self._clip = spec, clip
         self._graph = runtime.graph(f"head-{spec.name}", threads=1)
+        if "clip_text_features" in spec.inputs:
+            clip.keep_text_encoder()
         if "word_ids" in spec.inputs:
             path = runtime.bundle.file(f"head-{spec.name}.vocabulary.json")
             self._vocabulary = Vocabulary.model_validate_json(path.read_bytes())

@@ -27,8 +27,11 @@ def train(
         Architecture, typer.Option(help="The first four are heads; see docs/training.md.")
     ] = "fusion",
     name: Annotated[
-        str, typer.Option(help="`harm` replaces the shipped head; another scores as custom.NAME.")
-    ] = "harm",
+        str | None,
+        typer.Option(
+            help="`harm`, the default for pictures, replaces the shipped head; another scores as custom.NAME."
+        ),
+    ] = None,
     backbone: Annotated[
         str, typer.Option(help="A CLIP: hub name, folder, or open_clip:MODEL:PRETRAINED.")
     ] = DEFAULT_BACKBONE,
@@ -48,7 +51,7 @@ def train(
     vectors: Annotated[Path | None, typer.Option(help="In GloVe's text format.", rich_help_panel=_HATE_ME_NOT)] = None,
 ) -> None:
     """Fit a calibrated head to your own labelled posts, or one of the shipped models to the public sets."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+    if name is not None and not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
         raise SetupError("--name may have only lower-case letters, digits, - and _")
     if (tuned_blocks and architecture != "memedetoxnet") or (
         any([stop_words, dictionary, vectors]) and architecture != "hate-me-not"
@@ -56,7 +59,7 @@ def train(
         raise SetupError(
             "--tuned-blocks is for memedetoxnet; --stop-words, --dictionary and --vectors are for hate-me-not"
         )
-    if architecture == "intmeme" and name not in {"harm", INTERPRETED}:
+    if architecture == "intmeme" and name not in {None, "harm", INTERPRETED}:
         raise SetupError(f"An intmeme head always scores as {INTERPRETED}: leave --name out")
     if any("=" not in pair for pair in rename or ()):
         raise SetupError("--rename takes OLD=NEW")
@@ -79,7 +82,15 @@ def train(
             read = (sample for path in datasets for sample in read_dataset(path, label_column))
             samples = [replace(sample, label=names.get(sample.label, sample.label)) for sample in read]
             classes_of(samples, benign)
-            recipe = Recipe(architecture, name, benign, seed, epochs, tuned_blocks, stop_words, dictionary, vectors)
+            has_pictures = any(sample.image for sample in samples if sample.split != "test")
+            if name is None and not has_pictures and architecture != "intmeme":
+                raise SetupError(
+                    "These posts have no pictures, and a head with no --name would replace `harm`, which judges "
+                    "pictures. Add --name NAME to score as custom.NAME, or --name harm to replace it all the same"
+                )
+            recipe = Recipe(
+                architecture, name or "harm", benign, seed, epochs, tuned_blocks, stop_words, dictionary, vectors
+            )
             head = fit_head(fewer(samples, most), recipe, Features(load_backbone(backbone), settings))
             head.save(stage)
             typer.echo(head.file.model_dump_json(indent=2, include={"spec", "validation"}))

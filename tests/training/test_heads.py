@@ -2,6 +2,7 @@
 
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import open_clip
@@ -22,11 +23,15 @@ from inference.detox.heat import HeatMaps
 from inference.errors import SetupError
 from inference.judge import Judge
 from inference.judgement import Content
+from inference.pictures.meme import captioned
 from inference.settings import InferenceSettings
 from memedetox.cli import app
+from memedetox.samples import cat
 from tests.servers.stand_ins import LanguageModel
 from tests.servers.web import web_server
 from tests.support import saved
+from training.datasets.layouts import read_dataset
+from training.heads import features
 
 COLOURS = {"benign": (40, 200, 40), "satirical": (40, 40, 200), "hateful": (200, 40, 40)}
 HEADS = {
@@ -99,6 +104,51 @@ def test_every_architecture_is_served_and_has_learnt(own_judge):
     assert [judgement.post_class for judgement in judged] == list(COLOURS)
     for score in ("harm", "custom.frozen", "custom.tuned", "custom.channels"):
         assert [judgement.scores[score] > 0.5 for judgement in judged] == [False, True, True], score
+
+
+def test_a_head_keeps_its_text_encoder_while_threads_use_it_and_the_policy_is_reloaded(own_judge, monkeypatch):
+    posts = [Content(pictures=(saved(swatch(label, 7)),)) for label in COLOURS]
+    expected, loaded, load = [each.scores for each in own_judge.judge(posts)], [], own_judge.runtime.graph
+    monkeypatch.setattr(own_judge.runtime, "graph", lambda name: loaded.append(name) or load(name))
+
+    def judged(post):
+        own_judge.adopt(own_judge.policy)
+        return own_judge.judge_post(post).scores
+
+    with ThreadPoolExecutor(9) as threads:
+        assert list(threads.map(judged, posts * 3)) == expected * 3
+    assert loaded == []
+
+
+def test_text_alone_does_not_replace_harm_unless_it_is_asked_to(folder):
+    rows = [f"{word} number {n},{label}" for n in range(20) for label, word in enumerate(["hello", "buy now"])]
+    (folder / "texts.csv").write_text("\n".join(["text,label", *rows]))
+    arguments = ["train", f"{folder}/texts.csv", "--out", f"{folder}/texts", "--architecture", "hate-me-not"]
+    arguments += ["--epochs", "1", "--backbone", f"open_clip:local-dir:{folder / 'clip'}"]
+    refusal = CliRunner().invoke(app, arguments).exception
+    assert isinstance(refusal, SetupError) and "--name" in str(refusal) and not (folder / "texts").exists()
+    run(folder, *arguments, "--name", "harm")
+    assert json.loads((folder / "texts" / "head.json").read_text())["spec"]["name"] == "harm"
+
+
+def test_captions_are_read_again_when_the_reading_changes(tmp_path, monkeypatch):
+    captioned(cat(), "there would be snacks").save(tmp_path / "a.png")
+    (tmp_path / "posts.csv").write_text("image,label\na.png,0")
+    with_hindi = tmp_path / "tesseract"
+    with_hindi.write_text("#!/bin/sh\necho hin")
+    with_hindi.chmod(0o755)
+
+    def readings(tesseract="absent"):
+        settings = InferenceSettings(cache_dir=tmp_path, tesseract=tesseract)
+        captions = features.Features(None, settings).captions(read_dataset(tmp_path / "posts.csv"))
+        assert captions == ["THERE WOULD BE SNACKS"]
+        return len(list(tmp_path.glob("features/*/*.npy")))
+
+    assert [readings(), readings(), readings(str(with_hindi))] == [1, 1, 2]
+    checksum = features.checksum
+    for count, changed in enumerate([features.sources.ocr_models()["ocr-recognise"].name, "reader.py"], start=3):
+        monkeypatch.setattr(features, "checksum", lambda path, name=changed: checksum(path) + "!" * (path.name == name))
+        assert readings() == count
 
 
 def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(own_judge):

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from rich.progress import track
 from torch import Tensor
 from transformers import AutoTokenizer
 
+import inference
 from exporters import sources
 from exporters.backbones import Backbone
 from exporters.parts import load_text_classifier
@@ -23,6 +25,7 @@ from inference.bundle import HeadInput, checksum
 from inference.clip import clip_ids, clip_pixels
 from inference.errors import BadPost, SetupError
 from inference.graph import Graph
+from inference.ocr.devanagari import Tesseract
 from inference.ocr.reader import Reader
 from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Picture, as_shown
@@ -34,6 +37,7 @@ from training.datasets.layouts import Sample
 from training.loop import padded
 
 T = TypeVar("T")
+_READING_CODE = ("ocr/*.py", "ink.py", "text/*.py", "pictures/decode.py")
 
 
 def first_frame(path: Path) -> Image.Image:
@@ -73,7 +77,8 @@ class Features:
 
     def captions(self, samples: Sequence[Sample]) -> list[str]:
         unread = [sample.image for sample in samples if sample.text is None and sample.image]
-        captions = dict(zip(unread, self._by_file("captions", unread, self._read), strict=True))
+        read = self._by_file(f"captions-{self._reading_version}", unread, self._read) if unread else []
+        captions = dict(zip(unread, read, strict=True))
         return [str(captions[s.image]) if s.text is None and s.image else s.text or "" for s in samples]
 
     def clip_texts(self, texts: Sequence[str]) -> Tensor:
@@ -104,6 +109,14 @@ class Features:
     @cached_property
     def _text_model(self) -> tuple[Any, Any]:
         return load_text_classifier(), AutoTokenizer.from_pretrained(TEXT_ENCODER)
+
+    @cached_property
+    def _reading_version(self) -> str:
+        """Changes with whatever a caption depends on. The code's own checksum cannot be forgotten, as a number can."""
+        code = sorted(path for pattern in _READING_CODE for path in Path(inference.__file__).parent.glob(pattern))
+        files = [checksum(path) for path in (*sources.ocr_models().values(), *code)]
+        programs = version("rapidocr"), Tesseract(self.settings.tesseract).version
+        return hashlib.sha256(repr((files, programs)).encode()).hexdigest()[:12]
 
     @cached_property
     def _reader(self) -> Reader:
