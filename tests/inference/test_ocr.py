@@ -98,8 +98,9 @@ def test_one_large_word_of_devanagari_is_unread_without_tesseract(without_tesser
         partial(furniture, 4),
         partial(furniture, 6),
         partial(furniture, 5, brackets=True),
+        lambda: furniture(6, brackets=True).resize((640, 400)),
     ],
-    ids=["pistol", "small pistol", "mirrored pistol", "tilted pistol", "table", "bench", "shelf"],
+    ids=["pistol", "small pistol", "mirrored pistol", "tilted pistol", "table", "bench", "shelf", "long shelf"],
 )
 def test_a_shape_with_a_bar_on_top_is_not_lettering(without_tesseract, draw):
     assert not without_tesseract.read(Image.open(io.BytesIO(as_jpeg(draw())))).unread
