@@ -46,7 +46,7 @@ class Rulebook:
 
     def decide(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
         """A post is as bad as its worst part."""
-        if any(self.blocked.has_file(each.sha256) or self.blocked.has_look(_hashes(each)) for each in pictures):
+        if any(map(self._is_blocked, pictures)):
             return Decision("block", BLOCK_LIST)
         decision = self._by_rules(text, pictures)
         if decision.action == "allow":
@@ -68,6 +68,10 @@ class Rulebook:
         media = max(pictured, key=lambda index: pictured[index].get(unsure or "harm", 0.0))
         return Doubt("band" if unsure else "sample", media)
 
+    def _is_blocked(self, picture: PictureFacts) -> bool:
+        hashes = dict.fromkeys(each for look in picture.looks for each in look.to_look_up)
+        return self.blocked.has_file(picture.sha256) or self.blocked.has_look(hashes)
+
     def _is_listed(self, picture: PictureFacts) -> bool:
         return self.allowed.has_file(picture.sha256)
 
@@ -77,15 +81,11 @@ class Rulebook:
 
     def excused(self, picture: PictureFacts) -> PictureFacts:
         """Memes on one template look alike, so a likeness excuses no score that words have a part in."""
-        if not (picture.is_still and self.allowed.has_look(_hashes(picture))):
+        if not (picture.is_still and self.allowed.has_look(each for look in picture.looks for each in look.as_shown)):
             return picture
         shown: Collection[str] = {"weapon", *(f"custom.{name}" for name in self.policy.categories)}
         excused = shown if picture.has_words or picture.unread else picture.scores
         return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})
-
-
-def _hashes(picture: PictureFacts) -> list[str]:
-    return [each for look in picture.looks for each in look.to_look_up]
 
 
 def highest(scores: Iterable[Scores]) -> dict[str, float]:

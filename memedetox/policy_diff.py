@@ -7,15 +7,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from inference import breaker
+from inference.budget import OVER_BUDGET
 from inference.errors import SetupError
 from inference.pictures.pdq import Look
 from inference.policy import UNREAD_CAPTION, Decision
-from inference.rulebook import PictureFacts, Rulebook
+from inference.rulebook import ALLOW_LIST, BLOCK_LIST, PictureFacts, Rulebook
 from inference.text_files import open_text
 from inference.validation import summarise
 from streams.messages import Verdict
 
-_EXAMPLES = 3
+EXAMPLES = 3
 Change = tuple[str, str, str]
 """The old action, the new one, and the new one's rule."""
 
@@ -27,6 +29,8 @@ class Difference:
     examples: dict[Change, list[str]] = field(default_factory=lambda: defaultdict(list))
     unknown_scores: set[str] = field(default_factory=set)
     """Scores that the policy's rules name, and that no verdict has."""
+    untried: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By a list's rule, the posts that may still match that list by a hash that no verdict holds."""
 
 
 def read_verdicts(path: Path) -> Iterator[Verdict]:
@@ -49,12 +53,30 @@ def compare(rulebook: Rulebook, verdicts: Iterable[Verdict]) -> Difference:
         seen.add(identity)
         difference.compared += 1
         difference.unknown_scores -= verdict.scores.keys()
-        if (decision := _decide(rulebook, verdict)).action != verdict.action:
+        decision = _decide(rulebook, verdict)
+        if decision.action == verdict.action:
+            continue
+        if decision.rule != BLOCK_LIST and _may_still_be_listed(rulebook, verdict):
+            if verdict.policy != rulebook.label and not (verdict.rule == BLOCK_LIST and _same_lists(rulebook, verdict)):
+                difference.untried[verdict.rule or ""].append(verdict.id or "")
+        else:
             change = verdict.action, decision.action, decision.rule or ""
             difference.changes[change] += 1
-            if difference.changes[change] <= _EXAMPLES:
+            if difference.changes[change] <= EXAMPLES:
                 difference.examples[change].append(verdict.id or "")
     return difference
+
+
+def _may_still_be_listed(rulebook: Rulebook, verdict: Verdict) -> bool:
+    """A verdict has one hash of a picture. The match may have been of another frame, or a turned or trimmed copy."""
+    if verdict.rule == ALLOW_LIST:
+        is_known = all(rulebook.allowed.has_file(m.sha256) or rulebook.allowed.has_look([m.pdq]) for m in verdict.media)
+        return rulebook.allowed.has_looks and not is_known
+    return verdict.rule == BLOCK_LIST and rulebook.blocked.has_looks
+
+
+def _same_lists(rulebook: Rulebook, verdict: Verdict) -> bool:
+    return verdict.policy.partition("+")[2] == rulebook.label.partition("+")[2]
 
 
 def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
@@ -70,4 +92,11 @@ def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
         for media in verdict.media
     ]
     text = verdict.scores if verdict.text_scores is None else verdict.text_scores
-    return rulebook.for_post(verdict.metadata).decide(text, pictures)
+    decision = rulebook.for_post(verdict.metadata).decide(text, pictures)
+    # What was never judged is no safer under another policy.
+    if verdict.rule == OVER_BUDGET and decision.action != "block":
+        return Decision("review", OVER_BUDGET)
+    is_automatic = decision.action in {"block", "detox"} and decision.rule != BLOCK_LIST
+    if verdict.rule == breaker.RULE and rulebook.policy.breaker and is_automatic:
+        return Decision("review", breaker.RULE)
+    return decision

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from inference.policy import Policy
 from inference.rulebook import Rulebook
-from memedetox.policy_diff import compare, read_verdicts
+from memedetox.policy_diff import EXAMPLES, compare, read_verdicts
 
 policy = typer.Typer(help="Work with policy files.", no_args_is_help=True)
 
@@ -24,9 +24,19 @@ def diff(
     typer.echo(f"{rulebook.label} would change {difference.changes.total():,} of {difference.compared:,} verdicts")
     table = Table("Was", "Would be", "By rule", "Posts", "Share", "Such as")
     for change, count in difference.changes.most_common():
-        examples = "".join(filter(str.isprintable, ", ".join(difference.examples[change])))
-        table.add_row(*change, f"{count:,}", f"{count / difference.compared:.1%}", Text(examples))
+        table.add_row(
+            *change, f"{count:,}", f"{count / difference.compared:.1%}", Text(_named(difference.examples[change]))
+        )
     if difference.changes:
         Console().print(table)
+    for rule, posts in difference.untried.items():
+        typer.echo(
+            f"{len(posts):,} with the rule {rule} could not be tried, such as {_named(posts)}: they change unless the "
+            "list has another of their frames or hashes, and a verdict holds only one"
+        )
     for score in sorted(difference.unknown_scores):
         typer.echo(f"No verdict has the score {score}, so its rules could not be tried")
+
+
+def _named(posts: list[str]) -> str:
+    return "".join(filter(str.isprintable, ", ".join(posts[:EXAMPLES])))

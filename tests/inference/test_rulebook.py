@@ -6,15 +6,16 @@ import json
 import random
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from inference.breaker import Breaker
 from inference.errors import SetupError
 from inference.hash_lists import HashList
 from inference.judgement import Content
-from inference.pictures.meme import as_jpeg, captioned
+from inference.pictures.meme import as_jpeg, captioned, with_bar
 from inference.pictures.pdq import pdq
 from inference.policy import BreakerLimits, Decision, Policy
+from inference.rulebook import PictureFacts, Rulebook
 from memedetox.samples import cat, mountains, pistol
 from tests.support import HARMLESS, RUDE, memedetox, saved
 
@@ -75,12 +76,27 @@ def test_a_wrong_line_is_named(tmp_path, line):
         listed(tmp_path, f"{HASH}\n{line}")
 
 
+@pytest.mark.parametrize(
+    "text", ["<html>\n<body>Access denied</body>\n</html>", "<h1>404</h1>", f"md5\n{HASH[:32]}", "# ours\nhash,quality"]
+)
+def test_a_file_of_something_else_is_refused_by_name(tmp_path, text):
+    with pytest.raises(SetupError, match=r"list\.txt"):
+        listed(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\r\n", "# Nothing yet\n\n"])
+def test_a_new_list_is_empty(tmp_path, text):
+    assert not listed(tmp_path, text).has_look([HASH])
+
+
 def test_a_pdq_matches_within_31_bits_and_a_sha256_only_whole(tmp_path):
     generator = random.Random(0)
     others = "".join(f"pdq {generator.randbytes(32).hex()}\n" for _ in range(70_000))
     hashes = listed(tmp_path, f"{others}pdq {HASH}\nsha256 {'ab' * 31}00")
     for bits in (0, 31, 32):
-        for places in (range(bits), range(256 - bits, 256), generator.sample(range(256), bits)):
+        # The index's worst case: two bits in each of its pieces but one.
+        evenly = [[(start + 8 * step) % 256 for step in range(bits)] for start in range(0, 256, 16)]
+        for places in (range(bits), range(256 - bits, 256), generator.sample(range(256), bits), *evenly):
             near = f"{int(HASH, 16) ^ sum(1 << place for place in places):064x}"
             assert hashes.has_look([near]) == (bits <= 31)
     assert hashes.has_file("ab" * 31 + "00") and not hashes.has_file(HASH) and not hashes.has_look(["ab" * 32])
@@ -92,6 +108,71 @@ def test_listed_memes_match_after_halving_and_jpeg_50_and_no_everyday_photo_does
     looks = [pdq(Image.open(io.BytesIO(degraded(meme)))) for meme in memes]
     assert sum(hashes.has_look(look.to_look_up) for look in looks) >= 0.95 * len(memes)
     assert not any(hashes.has_look(pdq(Image.open(p)).to_look_up) for p in (data / "pictures/everyday/img").iterdir())
+
+
+DISGUISES = {
+    **{turn.name: lambda image, turn=turn: image.transpose(turn) for turn in Image.Transpose},
+    "letterbox": lambda image: ImageOps.expand(image, (0, 90), "black"),
+    "pillarbox": lambda image: ImageOps.expand(image, (130, 0), "black"),
+    "frame": lambda image: ImageOps.expand(image, 45, "crimson"),
+    "one side": lambda image: ImageOps.expand(image, (0, 0, 150, 0), "white"),
+    "uneven frame": lambda image: ImageOps.expand(image, (20, 70, 110, 0), "gold"),
+    "frame in bars": lambda image: ImageOps.expand(ImageOps.expand(image, 30, "white"), (0, 90), "black"),
+    "caption bar": lambda image: with_bar(image, "When you open the fridge for the third time tonight"),
+    "mirrored, with bars": lambda image: ImageOps.expand(ImageOps.mirror(image), (0, 90), "black"),
+}
+
+
+def scene():
+    image = mountains()
+    image.paste(cat().resize((250, 190)), (60, 200))
+    return image
+
+
+def decided(folder, lists, listed_image, data):
+    """What a picture that shows a weapon gets, with one hash listed."""
+    (folder / "list.txt").write_text(f"{pdq(listed_image).hash},100,listed.jpg")
+    look = pdq(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    facts = PictureFacts({"weapon": 1.0}, HASH, [look], has_words=False, unread=False, is_still=True)
+    return Rulebook.of(policy(folder, f"{DEFAULT}lists: {{{lists}: list.txt}}")).decide({}, [facts]).rule
+
+
+@pytest.mark.parametrize("disguise", DISGUISES.values(), ids=DISGUISES)
+def test_a_disguised_copy_matches_the_block_list_but_not_the_allow_list(tmp_path, disguise):
+    copy = degraded(disguise(scene()))
+    assert decided(tmp_path, "block", scene(), copy) == "block-list"
+    assert decided(tmp_path, "allow", scene(), copy) == "weapon"
+    assert decided(tmp_path, "block", disguise(pistol()), copy) == "weapon"
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_hash_of_the_stored_pixels_blocks_a_picture_that_exif_turns(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    assert decided(tmp_path, "block", scene(), saved(scene(), "JPEG", exif=exif)) == "block-list"
+
+
+@pytest.mark.parametrize(("sides", "colour"), [(0, "white"), (50, "white"), (50, "black"), ((0, 80), "white")])
+def test_a_listed_picture_with_a_margin_of_its_own(tmp_path, sides, colour):
+    own = ImageOps.expand(scene(), (0, 70, 0, 0), "white")
+    assert decided(tmp_path, "block", own, degraded(ImageOps.expand(own, sides, colour))) == "block-list"
+
+
+def test_the_hash_command_lists_a_picture_without_its_margins_too(tmp_path):
+    ImageOps.expand(scene(), 40, "white").save(tmp_path / "a.png")
+    hashes = listed(tmp_path, memedetox("hash", tmp_path / "a.png").stdout)
+    assert hashes.has_look(pdq(ImageOps.expand(scene(), (90, 120, 60, 200), "white")).to_look_up)
+
+
+def test_listing_a_meme_does_not_block_its_template_under_another_caption_bar(tmp_path):
+    with_bar(scene(), "When you open the fridge for the third time tonight").save(tmp_path / "a.png")
+    hashes = listed(tmp_path, memedetox("hash", tmp_path / "a.png").stdout)
+    assert not any(hashes.has_look(pdq(image).to_look_up) for image in (scene(), with_bar(scene(), "Monday")))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 90), (300, 300)])
+def test_a_plain_picture_of_any_shape_is_not_looked_up(size):
+    assert pdq(Image.new("RGB", size, "red")).to_look_up == []
 
 
 def test_lists_made_by_the_hash_command(judge, cleaner, tmp_path):
