@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Generic, TypeVar
 
 from inference.runtime import Runtime
@@ -27,30 +28,38 @@ class Batcher(Generic[In, Out]):
         self._waiting: dict[Hashable, list[tuple[In, Future[Out]]]] = defaultdict(list)
         self._lock = threading.Lock()
 
-    def submit(self, items: Sequence[In]) -> list[Future[Out]]:
+    def submit(self, items: Sequence[In], *, urgent: bool = False) -> list[Future[Out]]:
         futures: list[Future[Out]] = [Future() for _ in items]
-        kinds = [self._kind(item) for item in items]
+        kinds = [(urgent, self._kind(item)) for item in items]
         with self._lock:
             for kind, item, future in zip(kinds, items, futures, strict=True):
                 self._waiting[kind].append((item, future))
         for kind in kinds:  # One turn for each item. A turn finds nothing if an earlier one took its item along.
-            self._runtime.pool.submit(self._take_turn, kind)
+            self._runtime.pool.submit(partial(self._take_turn, kind), urgent=urgent)
         return futures
 
-    def map(self, items: Sequence[In]) -> list[Out]:
+    def map(self, items: Sequence[In], *, urgent: bool = False) -> list[Out]:
         """Never call it from the pool, which would wait for itself."""
-        return [future.result() for future in self.submit(items)]
+        return [future.result() for future in self.submit(items, urgent=urgent)]
 
     def _take_turn(self, kind: Hashable) -> None:
         with self._lock:
             batch, self._waiting[kind] = self._waiting[kind][: self.most], self._waiting[kind][self.most :]
+        if batch:
+            self._settle(batch)
+
+    def _settle(self, batch: Sequence[tuple[In, Future[Out]]]) -> None:
+        """The items of a batch that fails are tried alone, since they belong to different posts."""
         try:
-            results = self._run_halving([item for item, _ in batch]) if batch else []
+            settled = list(zip(batch, self._run_halving([item for item, _ in batch]), strict=True))
         except Exception as error:
-            for _, future in batch:
-                future.set_exception(error)
+            if len(batch) == 1:
+                batch[0][1].set_exception(error)
+                return
+            for each in batch:
+                self._settle([each])
         else:
-            for (_, future), result in zip(batch, results, strict=True):
+            for (_, future), result in settled:
                 future.set_result(result)
 
     def _run_halving(self, items: Sequence[In]) -> Sequence[Out]:

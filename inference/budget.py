@@ -1,3 +1,61 @@
-"""The work that one post may cost."""
+"""The work that one post may cost. It is counted in pixels, lines and tokens, so that every machine agrees on it."""
+
+import math
+from dataclasses import dataclass
 
 OVER_BUDGET = "over-budget"
+
+WORK = 45_000
+"""In units, for judging a post, or for judging and cleaning it. `benchmarks/worst_posts.py` checks the prices."""
+MOST_FOR_DECODING = 27_000
+MOST_FOR_ALLOW_LISTED = 8_000
+
+MEGA = 1_000_000
+# Each price is in units for one of what it names.
+TOKEN = 0.35
+VIEW = 190
+HASHED_VIEW, HASHED_PIXEL = 25, 15 / MEGA
+SEARCHED_PIXEL = 450 / MEGA
+LINE, CROPPED_PIXEL = 2, 150 / MEGA
+RECOGNISED_PIXEL = 1_850 / MEGA
+TRACED_PIXEL = 700 / MEGA
+TESSERACT_LINE, TESSERACT_PIXEL = 170, 900 / MEGA
+MASKED_CHARACTER = 0.02
+REWRITTEN_TOKEN = 20
+HEAT_MAP = 300
+BLURRED_PIXEL = 40 / MEGA
+REDRAWN_LINE, REDRAWN_PIXEL = 150, 60 / MEGA
+
+
+class OverBudget(Exception):  # noqa: N818
+    """The post has had all the work that it may."""
+
+
+@dataclass
+class Budget:
+    """One thread spends it, in a fixed order. So work that fitted once fits any budget with as much left."""
+
+    limit: float = math.inf
+    spent: float = 0
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.spent
+
+    @property
+    def is_overdrawn(self) -> bool:
+        return self.spent > self.limit
+
+    def charge(self, units: float) -> None:
+        """Whole units add up alike in any grouping, which fractions do not."""
+        self.spent += math.ceil(units)
+
+    def spend(self, units: float) -> None:
+        """Raises `OverBudget` if they do not fit, as does every later call."""
+        self.charge(units)
+        if self.is_overdrawn:
+            raise OverBudget
+
+
+UNMETERED = Budget()
+"""For work that no post's author decides the size of, or that an operator asked for."""

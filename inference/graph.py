@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,9 @@ _OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "is sma
 
 
 class Graph:
+    gives_back_past: float = math.inf
+    """The memory that an input of more values took is given back. ONNX Runtime would keep it for ever."""
+
     def __init__(self, path: Path, providers: Sequence[Provider] = CPU, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
@@ -40,7 +44,12 @@ class Graph:
 
     def __call__(self, outputs: list[str] | None = None, /, **inputs: Array) -> list[Array]:
         try:
-            return self._run_bound(outputs, inputs) if self._on_gpu else list(self._session.run(outputs, inputs))
+            if self._on_gpu:
+                return self._run_bound(outputs, inputs)
+            options = onnxruntime.RunOptions()
+            if any(each.size > self.gives_back_past for each in inputs.values()):
+                options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+            return list(self._session.run(outputs, inputs, options))
         except Exception as error:
             if any(sign in str(error).lower() for sign in _OUT_OF_MEMORY):
                 raise MemoryError("a graph ran out of memory") from error

@@ -29,6 +29,8 @@ class Part:
     _evidence: Evidence | None
     scores: Mapping[str, float]
     post_class: PostClass
+    frame: int = 0
+    """Which of the judged frames it is of."""
 
     @property
     def evidence(self) -> Evidence:
@@ -46,6 +48,9 @@ class Seen:
     views: tuple[Part, ...]
     size: tuple[int, int] = (0, 0)
     looks: tuple[Look, ...] = ()
+    cost: float = 0
+    """Of scoring it, in units of the budget."""
+    is_whole: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,20 @@ class PictureJudgement:
     height: int
     looks: tuple[Look, ...]
     views: tuple[Part, ...]
+    """Past the budget there may be none of these, and no `looks`."""
+    listed_as: str | None = None
+    """The SHA-256 of the allow-listed file that this is a copy of, without its metadata."""
 
     @property
     def facts(self) -> PictureFacts:
         unread = any(view.caption.unread for view in self.views)
         return PictureFacts(
-            self.scores, self.picture.sha256, self.looks, bool(self.text), unread, self.picture.frame_count == 1
+            self.scores,
+            self.listed_as or self.picture.sha256,
+            self.looks,
+            bool(self.text),
+            unread,
+            self.picture.frame_count == 1,
         )
 
     @property
@@ -79,6 +92,8 @@ class Judgement:
     scores: Mapping[str, float]
     post_class: PostClass
     decision: Decision
+    cost: float = 0
+    """In units of the budget. Over `WORK` if some of the post was not judged."""
 
 
 def derive_class(scores: Mapping[str, float]) -> PostClass:

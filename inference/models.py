@@ -1,5 +1,6 @@
 """The models together: a text or a picture in, scores out. A picture's OCR and its encoding overlap."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -11,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
+from inference.budget import UNMETERED, VIEW, Budget
 from inference.categories import Category
 from inference.clip import Clip, clip_pixels
 from inference.heads import Evidence, Head
@@ -18,15 +20,14 @@ from inference.interpret.prompts import interpreter_name, is_same
 from inference.judgement import CLASSES, Part, Seen, derive_class
 from inference.ocr.reader import Caption, Reader
 from inference.ocr.shapes import OcrGraph
-from inference.pictures.decode import as_shown
+from inference.pictures.decode import Frame, as_shown
 from inference.pictures.gate import Gate
+from inference.pictures.header import Size
 from inference.pictures.pdq import Look, pdq
 from inference.runtime import Runtime
-from inference.text.normalise import normalise
-from inference.text.scorer import SCORES, TextScorer
+from inference.text.normalise import Normalised, normalise
+from inference.text.scorer import SCORES, TextScorer, TextScores
 
-Frames = Iterable[tuple[Image.Image, tuple[int, int]]]
-"""Each with the size of the frame that it was reduced from."""
 Categories = Mapping[str, Category]
 
 
@@ -37,8 +38,7 @@ class _View:
     caption: Caption
     pixels: Array
     features: Future[Array]
-    size: tuple[int, int]
-    look: Look
+    frame: int
 
 
 class Models:
@@ -46,7 +46,7 @@ class Models:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        loading = runtime.pool.submit(TextScorer, runtime) if runtime.device == "cpu" else None
+        loading = runtime.pool.submit(partial(TextScorer, runtime)) if runtime.device == "cpu" else None
         self.reader = Reader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, partial(self._spread, "ocr"))
         self.clip = Clip(runtime)
         specs, interpreter = runtime.bundle.manifest.heads, interpreter_name(runtime.settings.interpreter_model or "")
@@ -62,25 +62,36 @@ class Models:
         self.text_scorer.score([normalise("kya haal hai").text()])  # Loads the dictionaries too.
         self._blank_features = np.zeros_like(warming[0].result())
 
-    def texts(self, texts: Sequence[str]) -> list[Part]:
-        return self._parts(texts, [None] * len(texts), {})
+    def texts(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[Part]:
+        """Raises `OverBudget` unless all of them fit."""
+        normalised = [normalise(text) for text in texts]
+        read = self.text_scorer.score([text.text() for text in normalised], budget)
+        return [self._scored(text, scores, None, {}) for text, scores in zip(normalised, read, strict=True)]
 
-    def picture(self, frames: Frames, pixel_count: int, categories: Categories) -> Seen:
-        views: list[_View] = []
-        prepared = (
-            (shown, size, pdq(shown), clip_pixels(shown, self.clip.spec))
-            for frame, size in frames
-            for shown in as_shown(frame)
-        )
-        with self.gate.admitting(pixel_count):
-            while step := next(self._spread("decode", lambda steps: next(steps, None), [prepared])):
-                shown, size, look, pixels = step
-                (features,) = self.clip.encoder.submit([pixels])
-                views.append(
-                    _View(self.reader.read(shown).enlarged(size[0] / shown.width), pixels, features, size, look)
-                )
-        parts = self._parts([view.caption.text for view in views], views, categories)
-        return Seen(tuple(parts), views[0].size, tuple(view.look for view in views))
+    def text(self, text: str, allowance: float) -> Seen:
+        """As much of it as fits."""
+        budget, normalised = Budget(allowance), normalise(text)
+        part = self._scored(normalised, self.text_scorer.score_what_fits(normalised.text(), budget), None, {})
+        return Seen((part,), cost=budget.spent, is_whole=not budget.is_overdrawn)
+
+    def picture(self, frames: Iterable[Frame | None], weight: int, categories: Categories, allowance: float) -> Seen:
+        """Hashes every frame, and scores those that fit. `weight` is for the gate; a `None` is a pause in decoding."""
+        budget, looks, sizes, read = Budget(allowance), [], [], []
+        steps = self._prepared(frames)
+        with self.gate.admitting(weight):
+            while (step := next(self._spread("decode", lambda steps: next(steps, None), [steps]))) is not None:
+                for number, shown, size, look, pixels in step:
+                    looks.append(look)
+                    sizes.append(size)
+                    budget.charge(VIEW)
+                    if not budget.is_overdrawn:
+                        (features,) = self.clip.encoder.submit([pixels])
+                        caption = self.reader.read(shown, budget).enlarged(size[0] / shown.width)
+                        text = normalise(caption.text)
+                        scores = self.text_scorer.score_what_fits(text.text(), budget)
+                        read.append((text, scores, _View(caption, pixels, features, number)))
+        parts = tuple(self._scored(*each, categories) for each in read)
+        return Seen(parts, sizes[0], tuple(looks), budget.spent, not budget.is_overdrawn)
 
     def evidence(self, frame: Image.Image, caption: str) -> Evidence:
         """Of a frame that has been read already."""
@@ -100,16 +111,22 @@ class Models:
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)
 
-    def _parts(self, words: Sequence[str], views: Sequence[_View | None], categories: Categories) -> list[Part]:
-        texts, parts = [normalise(text) for text in words], []
-        for text, view, read in zip(texts, views, self.text_scorer.score([t.text() for t in texts]), strict=True):
-            picture = (view.pixels, view.features.result()) if view else (self._blank_pixels, self._blank_features)
-            evidence = Evidence(text, read.features, *picture)
-            with self._runtime.stopwatch("score"):
-                scores = read.by_name if text.tokens else dict.fromkeys(SCORES, 0.0)
-                scores |= {name: float(c.score(evidence.picture_features)) for name, c in categories.items()}
-                parts.append(self._part(view, evidence, scores))
-        return parts
+    def _prepared(self, frames: Iterable[Frame | None]) -> Iterator[list[tuple[int, Image.Image, Size, Look, Array]]]:
+        numbers = itertools.count()
+        for frame in frames:
+            if frame is None:
+                yield []
+                continue
+            number, (image, size) = next(numbers), frame
+            yield [(number, shown, size, pdq(shown), clip_pixels(shown, self.clip.spec)) for shown in as_shown(image)]
+
+    def _scored(self, text: Normalised, read: TextScores, view: _View | None, categories: Categories) -> Part:
+        picture = (view.pixels, view.features.result()) if view else (self._blank_pixels, self._blank_features)
+        evidence = Evidence(text, read.features, *picture)
+        with self._runtime.stopwatch("score"):
+            scores = read.by_name if text.tokens else dict.fromkeys(SCORES, 0.0)
+            scores |= {name: float(c.score(evidence.picture_features)) for name, c in categories.items()}
+            return self._part(view, evidence, scores)
 
     def _part(self, view: _View | None, evidence: Evidence, scores: dict[str, float]) -> Part:
         post_class = None
@@ -122,4 +139,5 @@ class Models:
         if not all(map(math.isfinite, scores.values())):  # NaN passes every threshold, and would be allowed.
             raise FloatingPointError("a model gave a score that is not a number")
         scores = {name: round(value, 4) for name, value in scores.items()}
-        return Part(view.caption if view else Caption(), evidence, scores, post_class or derive_class(scores))
+        caption, frame = (view.caption, view.frame) if view else (Caption(), 0)
+        return Part(caption, evidence, scores, post_class or derive_class(scores), frame)

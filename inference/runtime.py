@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -14,6 +13,7 @@ from inference import gpu
 from inference.bundle import Bundle, graph_file
 from inference.errors import SetupError
 from inference.graph import CPU, Graph
+from inference.pool import ModelPool
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 
@@ -25,7 +25,7 @@ class Runtime:
         # Unlike ONNX Runtime, joblib knows a container's CPU limit.
         self.cores = settings.threads or int(joblib.cpu_count())
         # Separate posts on a core each scale better than one post on all of them.
-        self.pool = ThreadPoolExecutor(self.cores, "model")
+        self.pool = ModelPool(self.cores)
         cv2.setNumThreads(1)
         self.device = self._choose_device()
         self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(

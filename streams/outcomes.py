@@ -12,10 +12,13 @@ from inference.errors import BadPost
 from inference.judge import Judge
 from inference.judgement import Content, Judgement, PictureJudgement
 from inference.pictures.encode import media_type
+from inference.pictures.pdq import Look
 from inference.reposts import Reposts
 from streams.messages import Blur, Cleaned, CleanedMedia, Decided, Error, JudgedMedia, Rewrite, Scores, Source, Verdict
 from streams.posts import Envelope
 from streams.private import Flagged
+
+_NOT_HASHED = Look("0" * 64, 0)
 
 
 def judge_envelope(judge: Judge, post: Envelope, reposts: Reposts | None = None) -> Judgement | BadPost:
@@ -72,10 +75,11 @@ def cleaned_of(decided: Verdict | Flagged, post: Envelope, before: Scores, clean
 
 
 def _judged_media(judged: PictureJudgement) -> JudgedMedia:
+    look = judged.looks[0] if judged.looks else _NOT_HASHED
     return JudgedMedia(
         sha256=judged.picture.sha256,
-        pdq=judged.looks[0].hash,
-        pdq_quality=judged.looks[0].quality,
+        pdq=look.hash,
+        pdq_quality=look.quality,
         width=judged.width,
         height=judged.height,
         frames=judged.picture.frame_count,

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
+from inference.budget import BLURRED_PIXEL, UNMETERED, Budget
 from inference.ink import grown
 from inference.ocr.lines import Box
 
@@ -29,11 +30,14 @@ def region(heat: Array, width: int) -> Array:
     return grown(hot > 0, margin * _GRID)
 
 
-def blur(frame: Image.Image, mask: Array, spared: Sequence[Box] = ()) -> tuple[Image.Image, list[Box]]:
+def blur(
+    frame: Image.Image, mask: Array, spared: Sequence[Box] = (), budget: Budget = UNMETERED
+) -> tuple[Image.Image, list[Box]]:
     """Blur each island of the mask by its own size, and return their boxes. The soft edge lies outside the mask."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     scale = np.array(frame.size) / mask.shape[::-1]
-    result, boxes = frame, []
+    budget.spend(BLURRED_PIXEL * frame.width * frame.height * (count - 1))
+    result, boxes = frame.copy(), []
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         # Shrinking first discards the detail for good: a plain Gaussian blur can be partly undone.
@@ -45,7 +49,7 @@ def blur(frame: Image.Image, mask: Array, spared: Sequence[Box] = ()) -> tuple[I
         opacity = Image.fromarray(np.where(labels == label, 255, soft).astype(np.uint8)).resize(frame.size)
         for box in spared:
             opacity.paste(0, box)
-        result = Image.composite(Image.fromarray(small).resize(frame.size), result, opacity)
+        result.paste(Image.fromarray(small).resize(frame.size), mask=opacity)
         x0, y0, x1, y1 = (
             (np.array([left, top, left + width, top + height]) * np.tile(scale, 2)).round().astype(int).tolist()
         )

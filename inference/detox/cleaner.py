@@ -1,24 +1,31 @@
 """Cleans a post: locate, edit, judge the final bytes, try harder, and in the end withhold."""
 
+import logging
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import groupby
 
+from inference import limits
+from inference.budget import WORK, Budget, OverBudget
 from inference.detox.edits import TextEdit, apply, shifted
 from inference.detox.heat import HeatMaps
 from inference.detox.lettering import CannotSet
 from inference.detox.local_rewriter import LocalRewriter
 from inference.detox.locate import Findings, Locator
 from inference.detox.outcome import Cleaning, Edit, Reason
-from inference.detox.retouch import Retouch, ViewPlan
+from inference.detox.retouch import FramePlan, Retouch, ViewPlan
 from inference.detox.rewriter import Rewriter
 from inference.detox.wording import Wording
 from inference.detox.words import MOST_PASSAGES, Passage
-from inference.errors import BadPost, DependencyDown
+from inference.errors import BadPost, DependencyDown, SetupError
 from inference.judge import Judge
 from inference.judgement import Judgement, Part, PictureJudgement
 from inference.ocr.lines import Box
-from inference.pictures.decode import Picture, as_shown
-from inference.pictures.encode import encode
+from inference.pictures.decode import Picture
+from inference.pictures.encode import encode, encoding_cost
+from inference.pictures.viewing import weight
 from inference.rulebook import BLOCK_LIST
 from inference.text.normalise import normalise
 from inference.text.scorer import SCORES
@@ -26,6 +33,10 @@ from inference.text.scorer import SCORES
 MOST_FRAMES = 48
 _MOST_ANIMATION_PIXELS = 50_000_000
 _HATEFUL = 0.5
+# Retouching holds several copies of a frame at its full size.
+_WEIGHT = 2
+
+log = logging.getLogger("inference")
 
 _Options = Callable[[tuple[Passage, ...]], list[list[TextEdit]]]
 
@@ -44,40 +55,65 @@ def choose_rewriter(judge: Judge) -> Rewriter:
 
 
 class Cleaner:
-    def __init__(self, judge: Judge, rewriter: Rewriter | None = None, heat_maps: HeatMaps | None = None) -> None:
-        self._judge, self._rewriter = judge, rewriter or choose_rewriter(judge)
-        self.locator = Locator(judge, heat_maps)
-        self.wording = Wording(judge, self._rewriter)
+    """May be called from any number of threads: the models' gate bounds the pixels that they hold."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        rewriter: Rewriter | None = None,
+        heat_maps: HeatMaps | None = None,
+        budget: Budget | None = None,
+    ) -> None:
+        self._judge, self._rewriter, self._budget = judge, rewriter or choose_rewriter(judge), budget or Budget()
+        self.locator = Locator(judge, heat_maps, self._budget)
+        self.wording = Wording(judge, self._rewriter, self._budget)
 
     def under(self, judge: Judge) -> "Cleaner":
         """The same models, for what `Judge.for_post` gave."""
         return Cleaner(judge, self._rewriter, self.locator.heat_maps)
 
     def clean(self, text: str | None, before: Judgement) -> Cleaning:
-        cleaning = Cleaning(text=text)
+        """Spends what judging the post left of its budget. Raises only `SetupError`."""
+        cleaning, reason = Cleaning(text=text), None
+        metered = Cleaner(self._judge, self._rewriter, self.locator.heat_maps, Budget(WORK, before.cost))
+        try:
+            metered._clean(text, before, cleaning)
+        except _WithheldError as withheld:
+            reason = withheld.reason
+        except CannotSet:
+            reason = "unsupported"
+        except DependencyDown:
+            reason = "dependency_unavailable"
+        except OverBudget:
+            reason = "too_large"
+        except BadPost as error:
+            reason = "too_large" if error.code == "image_too_large" else "unsupported"
+        except SetupError:
+            raise
+        except Exception:
+            log.error("cleaning_failed", exc_info=True)
+            reason = "unsupported"
+        return Cleaning(reason, findings=cleaning.findings) if reason else cleaning
+
+    def _clean(self, text: str | None, before: Judgement, cleaning: Cleaning) -> None:
         # An animation repeats its caption, and must get the same new words in every frame.
         options = cache(self.wording.options)
-        try:
-            self._refuse_to_launder([before.text] if before.text else [])
-            if before.decision.rule == BLOCK_LIST:  # Listed since it was flagged. An edit would only disguise it.
-                raise _WithheldError("still_harmful")
-            self._refuse_to_launder(
-                [view for each in before.pictures if not self._is_listed(each) for view in each.views]
-            )
-            part = self._clean_text(text, before.text, options, cleaning) if text and before.text else None
-            pictures = [self._clean_picture(i, each, options, cleaning) for i, each in enumerate(before.pictures)]
-            cleaning.after = self._judge.conclude(part, pictures)
-            if cleaning.after.decision.action != "allow":
-                raise _WithheldError("still_harmful")
-        except _WithheldError as withheld:
-            return Cleaning(withheld.reason, findings=cleaning.findings)
-        except CannotSet:
-            return Cleaning("unsupported", findings=cleaning.findings)
-        except DependencyDown:
-            return Cleaning("dependency_unavailable", findings=cleaning.findings)
-        except BadPost:
-            return Cleaning("too_large", findings=cleaning.findings)
-        return cleaning
+        self._refuse_to_launder([before.text] if before.text else [])
+        if before.decision.rule == BLOCK_LIST:  # Listed since it was flagged. An edit would only disguise it.
+            raise _WithheldError("still_harmful")
+        unlisted = [each for each in before.pictures if not self._is_listed(each)]
+        self._refuse_to_launder([view for each in unlisted for view in self._counted(each)])
+        if self._budget.is_overdrawn:
+            raise OverBudget
+        part = self._clean_text(text, before.text, options, cleaning) if text and before.text else None
+        pictures = []
+        for index, each in enumerate(before.pictures):
+            pictures.append(self._clean_picture(index, each, options, cleaning))
+            if sum(len(done.picture.data) for done in pictures) > limits.POST_BYTES:
+                raise _WithheldError("too_large")
+        cleaning.after = replace(self._judge.conclude(part, pictures), cost=self._budget.spent)
+        if cleaning.after.decision.action != "allow":
+            raise _WithheldError("still_harmful")
 
     def _refuse_to_launder(self, parts: Sequence[Part]) -> None:
         """Another word or another group's name would lower the score of a hateful message, and leave it hateful."""
@@ -89,6 +125,14 @@ class Cleaner:
 
     def _is_listed(self, judged: PictureJudgement) -> bool:
         return self._judge.rulebook.allowed.has_file(judged.picture.sha256)
+
+    def _counted(self, judged: PictureJudgement) -> list[Part]:
+        """Its views, with 0 for each score that its likeness to an allow-listed picture excuses."""
+        counts = self._judge.rulebook.excused(judged.facts).scores
+        return [
+            replace(view, scores={name: score if name in counts else 0.0 for name, score in view.scores.items()})
+            for view in judged.views
+        ]
 
     def _passes(self, part: Part) -> bool:
         return self._judge.policy.decide(part.scores, unread=part.caption.unread).action == "allow"
@@ -104,7 +148,7 @@ class Cleaner:
         findings = cleaning.findings[None] = self.locator.in_text(text, part)
         for edits in self._wordings(findings, options):
             cleaning.text = apply(text, edits)
-            (judged,) = self._judge.models.texts([cleaning.text])
+            (judged,) = self._judge.models.texts([cleaning.text], self._budget)
             if self._passes(judged) and judged.evidence.text.words:
                 cleaning.edits += [Edit(None, edit) for edit in edits]
                 return judged
@@ -115,28 +159,27 @@ class Cleaner:
     ) -> PictureJudgement:
         picture, listed = before.picture, before.text
         if self._is_listed(before):
-            return before
+            bare = picture.stripped() or self._rendered(picture, [FramePlan([])] * picture.frame_count)[0]
+            return replace(before, picture=bare, listed_as=picture.sha256)
         if picture.frame_count > 1:
-            pixels = picture.frame_count * before.width * before.height
-            if picture.frame_count > MOST_FRAMES or pixels > _MOST_ANIMATION_PIXELS:
-                raise _WithheldError("too_large")
-            before = self._judge.judge_every_frame(picture)
+            _check_animation(picture)
+            before = self._judge.judge_every_frame(picture, self._budget)
             self._refuse_to_launder(before.views)
-        if all(map(self._passes, before.views)) and not picture.has_metadata and picture.format != "HEIF":
-            return before
-        views, retouches = iter(before.views), []
-        for frame in picture.frames():
-            plans = [self._plan(next(views), options) for _ in as_shown(frame)]
-            retouches.append(Retouch(frame, plans))
-        found = [plan.findings for retouch in retouches for plan in retouch.plans]
+        views = self._counted(before)
+        if all(map(self._passes, views)) and (same := picture.stripped()):
+            return replace(before, picture=same)
+        frames = [
+            FramePlan([self._plan(view, options) for view in own]) for _, own in groupby(views, lambda view: view.frame)
+        ]
+        found = [plan.findings for frame in frames for plan in frame.plans]
         cleaning.findings[index] = max(found, key=lambda findings: len(findings.passages) + len(findings.heat))
-        after, boxes = self._retouch_until_clean(picture, retouches)
-        cleaning.blur_width = max(cleaning.blur_width, *(retouch.width for retouch in retouches))
+        after, boxes = self._retouch_until_clean(picture, frames)
+        cleaning.blur_width = max(cleaning.blur_width, *(frame.width for frame in frames))
         # Spans count in the verdict's text, which lists the captions of the sampled frames.
         rewrites = (
-            shifted(retouch.edits_for(plan), listed.index(plan.findings.text))
-            for retouch in retouches
-            for plan in retouch.plans
+            shifted(plan.edits(frame.wording), listed.index(plan.findings.text))
+            for frame in frames
+            for plan in frame.plans
             if plan.findings.text in listed
         )
         changes: list[TextEdit | Box] = [*boxes, *(edit for edits in rewrites for edit in edits)]
@@ -147,32 +190,50 @@ class Cleaner:
         findings = self.locator.in_view(view)
         return ViewPlan(view, findings, self._wordings(findings, options))
 
-    def _retouch_until_clean(self, like: Picture, retouches: Sequence[Retouch]) -> tuple[PictureJudgement, list[Box]]:
+    def _rendered(self, like: Picture, plans: Sequence[FramePlan]) -> tuple[Picture, list[Box]]:
+        """Frames at their full size exist only in here, where nothing is waited for."""
+        if like.frame_count > 1:
+            _check_animation(like)
+        self._budget.spend(encoding_cost(like))
+        pixels = max(weight(like), _WEIGHT * sum(map(math.prod, like.header.sizes)))
+        with self._judge.models.gate.admitting(pixels), self._judge.stopwatch("redraw"):
+            rendered = [
+                Retouch(frame, plan.plans, plan.wording, plan.width, self._budget).render(self._judge.categories)
+                for frame, plan in zip(like.frames(), plans, strict=True)
+            ]
+            if len({frame.size for frame, _ in rendered}) > 1:  # No format that browsers show has pages.
+                raise _WithheldError("unsupported")
+            return encode([frame for frame, _ in rendered], like), [box for _, boxes in rendered for box in boxes]
+
+    def _retouch_until_clean(self, like: Picture, frames: Sequence[FramePlan]) -> tuple[PictureJudgement, list[Box]]:
         while True:
-            with self._judge.stopwatch("redraw"):
-                rendered = [retouch.render(self._judge.categories) for retouch in retouches]
-                picture = encode([frame for frame, _ in rendered], like)
-            after = self._judge.judge_every_frame(picture)
-            fired = self._judge.policy.fired(after.scores)
+            picture, boxes = self._rendered(like, frames)
+            after = self._judge.judge_every_frame(picture, self._budget)
+            fired = self._judge.policy.fired(self._judge.rulebook.excused(after.facts).scores)
             words = bool(fired & set(SCORES)) or any(view.caption.unread for view in after.views)
-            words = words or _old_words_show(retouches, after)
+            words = words or _old_words_show(frames, after)
             if not (fired or words):
-                return after, [box for _, boxes in rendered for box in boxes]
-            steps = [retouch.escalate(words=words, picture=bool(fired - set(SCORES))) for retouch in retouches]
+                return after, boxes
+            steps = [frame.escalate(words=words, picture=bool(fired - set(SCORES))) for frame in frames]
             if not any(steps):
                 raise _WithheldError("still_harmful")
 
 
-def _old_words_show(retouches: Sequence[Retouch], after: PictureJudgement) -> bool:
+def _check_animation(picture: Picture) -> None:
+    if picture.frame_count > MOST_FRAMES or sum(map(math.prod, picture.header.sizes)) > _MOST_ANIMATION_PIXELS:
+        raise _WithheldError("too_large")
+
+
+def _old_words_show(frames: Sequence[FramePlan], after: PictureJudgement) -> bool:
     """Whether OCR can still read a word that was to go, however mild it finds the caption as a whole."""
 
     def words(text: str) -> set[str]:
         return {word.text for word in normalise(text).words}
 
     removed, kept = set(), set()
-    for retouch in retouches:
-        for plan in retouch.plans:
+    for frame in frames:
+        for plan in frame.plans:
             text = plan.findings.text
             removed |= {word for start, end in plan.findings.marked for word in words(text[start:end])}
-            kept |= words(apply(text, retouch.edits_for(plan)))
+            kept |= words(apply(text, plan.edits(frame.wording)))
     return bool((removed - kept) & words(after.text))

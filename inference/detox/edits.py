@@ -39,7 +39,7 @@ def fitted(text: str, start: int, end: int, words: str) -> TextEdit:
     opens_sentence = not re.search(r"[^\s.!?\"“(]\s*$", before)
     words = words.upper() if capitals else re.sub(r"\bi\b", "I", words) if not text.islower() else words
     if not words:
-        gap = re.search(r"[,\s]*$" if re.match(r"\s*([.,!?;:]|$)", rest) else r"$", before)
+        gap = re.search(r"(?<![,\s])[,\s]*$" if re.match(r"\s*([.,!?;:]|$)", rest) else r"$", before)
         start = gap.start() if gap else start
         if start == len(before):
             following = re.match(r"[,!]*\s*" if opens_sentence else r"\s*", rest)

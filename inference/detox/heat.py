@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from inference.arrays import Array
+from inference.budget import HEAT_MAP, VIEW
 from inference.clip import Clip
 from inference.runtime import Runtime
 
@@ -19,6 +20,7 @@ class HeatMaps:
         self._clip = clip
         has_graph = "attribution.onnx" in runtime.bundle.manifest.checksums
         self._graph = runtime.graph("attribution") if has_graph else None
+        self.cost = HEAT_MAP if has_graph else VIEW * (_OCCLUSION_GRID**2 + 1)
 
     def of(self, pixels: Array, direction: Array) -> Array:
         """A square grid from 0 to 1, for the score whose gradient at the picture's features is `direction`."""

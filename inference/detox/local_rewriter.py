@@ -1,5 +1,7 @@
 """The bundle's own rewriter: a small T5, decoded by beam search. English only."""
 
+import threading
+
 import numpy as np
 
 from inference.arrays import Array
@@ -19,13 +21,15 @@ class LocalRewriter:
         self._encoder = runtime.graph("rewriter-encoder")
         self._step = runtime.graph("rewriter-step")
         self._tokenizer = runtime.bundle.tokenizer("rewriter")
+        self._turns = threading.Semaphore(runtime.cores)  # Each search takes memory, however many callers there are.
 
     def propose(self, marked_text: str, *, hindi: bool) -> list[str]:
         ids = self._tokenizer.encode(as_prompt(marked_text)).ids
         if hindi or len(ids) > _LONGEST:
             return []
-        (memory,) = self._encoder(ids=np.array([ids]))
-        return [self._tokenizer.decode(output) for output in self._search(memory, len(ids) + 4)]
+        with self._turns:
+            (memory,) = self._encoder(ids=np.array([ids]))
+            return [self._tokenizer.decode(output) for output in self._search(memory, len(ids) + 4)]
 
     def _search(self, memory: Array, steps: int) -> list[list[int]]:
         beams, scores = [[_START]], np.zeros(1, np.float32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.arrays import Array
+from inference.budget import UNMETERED, Budget
 from inference.detox.edits import Span
 from inference.detox.heat import HeatMaps
 from inference.detox.words import Passage, WordFinder
@@ -29,9 +30,9 @@ class Findings:
 
 
 class Locator:
-    def __init__(self, judge: Judge, heat_maps: HeatMaps | None = None) -> None:
-        self._judge = judge
-        self.words = WordFinder(judge.models.text_scorer)
+    def __init__(self, judge: Judge, heat_maps: HeatMaps | None = None, budget: Budget = UNMETERED) -> None:
+        self._judge, self._budget = judge, budget
+        self.words = WordFinder(judge.models.text_scorer, budget=budget)
         self.heat_maps = heat_maps or HeatMaps(judge.runtime, judge.models.clip)
 
     def in_text(self, text: str, part: Part) -> Findings:
@@ -45,6 +46,7 @@ class Locator:
         with self._judge.stopwatch("locate"):
             for score in sorted(self._judge.policy.fired(view.scores, "detox")):
                 if (direction := self.direction(score, view)) is not None:
+                    self._budget.spend(self.heat_maps.cost)
                     heat[score] = self.heat_maps.of(view.evidence.pixels, direction)
         return Findings(words.text, words.passages, heat)
 

@@ -1,7 +1,7 @@
 """Erases the lines of a caption that an edit touches, and sets their new words in the same place and style."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
+from inference.budget import REDRAWN_LINE, REDRAWN_PIXEL, TRACED_PIXEL, UNMETERED, Budget, OverBudget
 from inference.detox.edits import TextEdit, apply
 from inference.detox.lettering import CannotSet, Shape, Style, read_style, require_glyphs, set_text
 from inference.ink import Ink, find_ink, grown
@@ -17,6 +18,9 @@ from inference.ocr.lines import Line, blocks
 from inference.ocr.reader import Caption
 
 _MARGIN = 0.3
+_REACH = 1.2
+_LARGEST_BAND = 20_000_000
+_LONGEST_SIDE = 32_000
 _LEVEL = math.radians(2.5)
 Alignment = Literal["left", "centre", "right"]
 
@@ -61,11 +65,55 @@ def line_texts(caption: Caption, edits: Sequence[TextEdit]) -> dict[Line, str]:
 
 
 def redraw(
-    frame: Image.Image, shown: Image.Image, caption: Caption, edits: Sequence[TextEdit], *, thorough: bool = False
+    frame: Image.Image,
+    shown: Image.Image,
+    caption: Caption,
+    edits: Sequence[TextEdit],
+    *,
+    thorough: bool = False,
+    budget: Budget = UNMETERED,
 ) -> Image.Image:
     """`shown` is the frame as the caption was read from it. `thorough` erases whole boxes, not only letters."""
-    pixels, changed = np.asarray(shown), line_texts(caption, edits)
-    traced = {line: _Traced.of(line, pixels) for line in caption.lines if _is_near(line, list(changed))}
+    changed, result = line_texts(caption, edits), frame.copy()
+    # Redrawing takes some forty bytes a pixel, so it is given only the rows that it needs.
+    for top, bottom, own in _bands(changed, frame.height):
+        near = [line for line in caption.lines if _is_near(line, own) and line.box[1] < bottom and line.box[3] > top]
+        area, lettered = frame.width * (bottom - top), sum(line.width * line.height for line in near)
+        if max(area, lettered) > _LARGEST_BAND or max(frame.width, bottom - top) > _LONGEST_SIDE:
+            raise OverBudget
+        budget.spend(REDRAWN_LINE * len(own) + REDRAWN_PIXEL * area * (2 + len(near)) + 2 * TRACED_PIXEL * lettered)
+        box, moved = (0, top, frame.width, bottom), {line: replace(line, y=line.y - top) for line in near}
+        rooms = {moved[line]: _room(line, caption.lines, frame.width) for line in own}
+        texts = {moved[line]: changed[line] for line in own}
+        result.paste(_redrawn(frame.crop(box), shown.crop(box), list(moved.values()), texts, rooms, thorough), box)
+    return result
+
+
+def _bands(lines: Iterable[Line], height: int) -> list[tuple[int, int, list[Line]]]:
+    """Runs of rows that do not overlap, each with the lines that it holds, and room around them."""
+    bands: list[tuple[int, int, list[Line]]] = []
+    reaches = (
+        (line.box[1] - round(_REACH * line.height), line.box[3] + round(_REACH * line.height), line) for line in lines
+    )
+    for top, bottom, line in sorted(reaches, key=lambda reach: reach[0]):
+        if bands and top < bands[-1][1]:
+            first, last, held = bands.pop()
+            bands.append((first, max(last, min(bottom, height)), [*held, line]))
+        else:
+            bands.append((max(top, 0), min(bottom, height), [line]))
+    return bands
+
+
+def _redrawn(
+    frame: Image.Image,
+    shown: Image.Image,
+    near: Sequence[Line],
+    changed: Mapping[Line, str],
+    rooms: Mapping[Line, tuple[Alignment, float]],
+    thorough: bool,
+) -> Image.Image:
+    pixels = np.asarray(shown)
+    traced = {line: _Traced.of(line, pixels) for line in near}
     erase = np.zeros(pixels.shape[:2], bool)
     layers = []
     for line, text in changed.items():
@@ -80,16 +128,16 @@ def redraw(
             letters[margin : letters.shape[0] - margin, margin : letters.shape[1] - margin] = True
         erase |= old.placed(letters.astype(np.uint8), frame.size) > 0
         if text:
-            alignment, room = _room(line, caption.lines, frame.width)
-            layers.append(old.placed(_typeset(text, style, old, baseline, alignment, room), frame.size))
+            layers.append((old, _typeset(text, style, old, baseline, *rooms[line])))
     others = np.zeros_like(erase)
     for line, other in traced.items():
         if other and line not in changed:
             others |= grown(other.placed(other.ink.mask.astype(np.uint8), frame.size) > 0, 1 + 0.05 * line.height)
     result = Image.fromarray(_inpainted(np.asarray(frame), erase & ~others, others)).convert("RGBA")
-    for layer in layers:
-        result.alpha_composite(Image.frombytes("RGBa", frame.size, layer.tobytes()).convert("RGBA"))
-    result.info = frame.info
+    for old, patch in layers:
+        result.alpha_composite(
+            Image.frombytes("RGBa", frame.size, old.placed(patch, frame.size).tobytes()).convert("RGBA")
+        )
     return result.convert(frame.mode)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from inference.budget import REWRITTEN_TOKEN, UNMETERED, Budget
 from inference.detox.edits import TextEdit, apply, masks, shifted
 from inference.detox.guard import admitted_edits
 from inference.detox.rewriter import Rewriter, with_brackets
@@ -10,6 +11,7 @@ from inference.judge import Judge
 from inference.text.normalise import normalise
 
 _TRIED = 2
+_PROMPT_TOKENS = 6
 # How much likeness in meaning a candidate must gain to overtake one that the language model preferred.
 _RANK_COST = 0.1
 # Well below any policy's threshold, so that a rewrite does not pass by a hair.
@@ -17,8 +19,8 @@ _HARMLESS = 0.35
 
 
 class Wording:
-    def __init__(self, judge: Judge, rewriter: Rewriter) -> None:
-        self._judge, self._rewriter = judge, rewriter
+    def __init__(self, judge: Judge, rewriter: Rewriter, budget: Budget = UNMETERED) -> None:
+        self._judge, self._rewriter, self._budget = judge, rewriter, budget
 
     def options(self, passages: Sequence[Passage]) -> list[list[TextEdit]]:
         """Ways to edit the text that holds the passages, best first. The last masks the marked words."""
@@ -29,7 +31,7 @@ class Wording:
     def _ranked(self, passage: Passage) -> list[list[TextEdit]]:
         candidates = {apply(passage.text, edits): edits for edits in self._candidates(passage)}
         masked = apply(passage.text, masks(passage.marked))
-        original, fallback, *judged = self._judge.models.texts([passage.text, masked, *candidates])
+        original, fallback, *judged = self._judge.models.texts([passage.text, masked, *candidates], self._budget)
         # A sharp sentence keeps some of its score whatever replaces the insult, and masking would do no better.
         bound = max(_HARMLESS, fallback.scores["abuse"] + 0.15)
         passing = [
@@ -40,6 +42,7 @@ class Wording:
         return [edits for _, edits in sorted(passing, reverse=True)[:_TRIED]]
 
     def _candidates(self, passage: Passage) -> Iterator[list[TextEdit]]:
+        self._budget.spend(REWRITTEN_TOKEN * (_PROMPT_TOKENS + self._judge.models.text_scorer.count(passage.text)))
         with self._judge.stopwatch("rewrite"):
             proposals = self._rewriter.propose(with_brackets(passage), hindi=normalise(passage.text).hindi)
         return (edits for proposal in proposals if (edits := admitted_edits(passage, proposal)))

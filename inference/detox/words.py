@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.arrays import Array, sigmoid
+from inference.budget import MASKED_CHARACTER, UNMETERED, Budget
 from inference.detox.edits import Span, apply, masks
 from inference.text.normalise import normalise
 from inference.text.scorer import SCORES, TextScorer
@@ -32,11 +33,12 @@ class Passage:
 
 
 class WordFinder:
-    def __init__(self, scorer: TextScorer, score: str = "abuse") -> None:
-        self._scorer, self._index = scorer, SCORES.index(score)
+    def __init__(self, scorer: TextScorer, score: str = "abuse", budget: Budget = UNMETERED) -> None:
+        """Its methods raise `OverBudget` once they have spent `budget`."""
+        self._scorer, self._index, self._budget = scorer, SCORES.index(score), budget
 
     def scores(self, texts: Sequence[str]) -> Array:
-        scored = self._scorer.score([normalise(text).text() for text in texts])
+        scored = self._scorer.score([normalise(text).text() for text in texts], self._budget)
         return sigmoid(np.array([result.logits[self._index] for result in scored]))
 
     def find(self, text: str) -> list[Passage]:
@@ -56,6 +58,7 @@ class WordFinder:
 
         Masking one of two insults changes nothing while the other saturates the score; alone, each shows.
         """
+        self._budget.spend(MASKED_CHARACTER * len(text) * len(words))
         without = [apply(text, masks([*hidden, word])) for word in words]
         scores = self.scores([apply(text, masks(hidden)), *without, *(text[start:end] for start, end in words)])
         drop, alone = scores[0] - scores[1 : len(words) + 1], scores[len(words) + 1 :]

@@ -55,7 +55,15 @@ class Line:
         """The line, deskewed, with a margin in line heights."""
         size = max(1, round(self.width + 2 * margin * self.height)), max(1, round(self.height * (1 + 2 * margin)))
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(pixels, self.to_picture(*size), size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        # OpenCV warps no picture with a side past 32,767, which a strip may have.
+        reach = math.ceil(math.hypot(*size) / 2) + 4
+        left, top = (
+            int(np.clip(at - reach, 0, side - 1))
+            for at, side in zip((self.x, self.y), pixels.shape[1::-1], strict=True)
+        )
+        near = pixels[top : top + 2 * reach + 1, left : left + 2 * reach + 1]
+        to_near = self.to_picture(*size) - [[0, 0, left], [0, 0, top]]
+        return cv2.warpAffine(near, to_near, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _same_row(a: Line, b: Line) -> bool:

@@ -8,12 +8,14 @@ import numpy as np
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from inference.arrays import Array
+from inference.budget import LINE, RECOGNISED_PIXEL, SEARCHED_PIXEL, UNMETERED, Budget
 from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
 
 _LINE_HEIGHT = 48
 _SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 32, 0.82, 0.05
 _TALLEST_PANEL = 1400
+_LARGEST_PANEL = 1_400_000
 _WIDEST_LINE = 2400
 # The recogniser is shy of spaces between tight capitals: one that it merely suspects is usually there.
 _SPACE_PROBABILITY = 0.1
@@ -30,20 +32,23 @@ class Detector:
         self._graph = graph
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
-    def find(self, pixels: Array, scale: float) -> list[Line]:
+    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> list[Line]:
         """A tall strip goes in overlapping panels: in one piece, the model overlooks its sparse text."""
         height = len(pixels)
-        step = math.ceil(height / math.ceil(height * scale / _TALLEST_PANEL))
+        # The model takes 200 bytes a pixel, so a wide picture goes in panels too.
+        tallest = min(_TALLEST_PANEL, _LARGEST_PANEL / min(8192, pixels.shape[1] * scale))
+        step = math.ceil(height / math.ceil(height * scale / tallest))
         lines = []
         for start in range(0, height, step):
             top, bottom = max(0, start - step // 8), start + step + step // 8
-            found = (replace(line, y=line.y + top) for line in self._find_in(pixels[top:bottom], scale))
+            found = (replace(line, y=line.y + top) for line in self._find_in(pixels[top:bottom], scale, budget))
             lines += [line for line in found if start <= line.y < start + step]
         return lines
 
-    def _find_in(self, pixels: Array, scale: float) -> list[Line]:
+    def _find_in(self, pixels: Array, scale: float, budget: Budget) -> list[Line]:
         height, width = pixels.shape[:2]
-        size = (min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height))
+        size = [min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height)]
+        budget.spend(SEARCHED_PIXEL * math.prod(size))
         likelihood = self._graph(as_input(pixels, *size))
         boxes, _ = self._boxes(likelihood, (height, width))
         return [Line.around(corners.astype(float)) for corners in boxes]
@@ -56,18 +61,20 @@ class Recogniser:
         # An older bundle has the recogniser as PaddleOCR ships it.
         self._skimmed_height = _LINE_HEIGHT if graph.any_size.input_shape[2] == _LINE_HEIGHT else _SKIMMED_HEIGHT
 
-    def read(self, crop: Array) -> tuple[str, float]:
+    def read(self, crop: Array, tally: Budget = UNMETERED) -> tuple[str, float]:
         """The text of one upright line, and the mean probability of its characters."""
-        return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT)
+        return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT, tally)
 
-    def skim(self, crop: Array) -> tuple[str, float]:
+    def skim(self, crop: Array, tally: Budget = UNMETERED) -> tuple[str, float]:
         """The same from little over half the pixels, which is what the model's time goes by."""
         margin = round(_SKIMMED_MARGIN * len(crop))
         width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
-        return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height)
+        return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height, tally)
 
-    def _read(self, crop: Array, width: float, height: int) -> tuple[str, float]:
-        (steps,) = self._graph(as_input(crop, min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8)), height))
+    def _read(self, crop: Array, width: float, height: int, tally: Budget) -> tuple[str, float]:
+        columns = min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8))
+        tally.charge(LINE + RECOGNISED_PIXEL * columns * height)
+        (steps,) = self._graph(as_input(crop, columns, height))
         best = steps.argmax(axis=1)
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
         suspected = (best == 0) & (steps[:, -1] > _SPACE_PROBABILITY)

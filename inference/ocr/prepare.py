@@ -10,6 +10,7 @@ _SMALLEST_SIDE = 416
 _USUAL_SIDE = 512
 _SHARP_SIDE = 1400
 _MOST_PIXELS = 3_000_000
+_MOST_DECODED_PIXELS = 14_000_000
 
 
 def detection_scale(width: int, height: int, zoom: float = 1.0) -> float:
@@ -21,7 +22,8 @@ def detection_scale(width: int, height: int, zoom: float = 1.0) -> float:
 
 def reduction(width: int, height: int) -> int:
     """By how much a large picture can shrink as it is decoded, and still be sharper than either model needs."""
-    return max(1, int(_panel_side(width, height) // _SHARP_SIDE))
+    for_a_strip = math.ceil(math.sqrt(width * height / _MOST_DECODED_PIXELS))
+    return max(for_a_strip, int(_panel_side(width, height) // _SHARP_SIDE))
 
 
 def _panel_side(width: int, height: int) -> float:

@@ -16,6 +16,7 @@ SIZES: Mapping[str, list[Size]] = {
     "ocr-recognise": [(32, 160), (32, 320), (32, 640), (32, 1280), (48, 640)],
 }
 _COLUMNS_A_STEP = 8
+_USUAL_PIXELS = {"ocr-detect": 704 * 704, "ocr-recognise": 32 * 1280}
 
 
 def profile_of(size: Size) -> Profile:
@@ -33,6 +34,7 @@ class OcrGraph:
     @classmethod
     def open(cls, runtime: Runtime, name: str) -> "OcrGraph":
         any_size = runtime.graph(name, threads=1)
+        any_size.gives_back_past = 3 * _USUAL_PIXELS[name]
         height = any_size.input_shape[2]
         sizes = [size for size in SIZES[name] if runtime.gpu_shapes and (isinstance(height, str) or size[0] == height)]
         fixed = {size: runtime.graph(name, threads=1, profile=profile_of(size)) for size in sizes}

@@ -2,23 +2,25 @@
 
 import contextlib
 import hashlib
-import io
+import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from inference import limits
+from inference.budget import MOST_FOR_DECODING
 from inference.errors import BadPost
 from inference.ocr.prepare import reduction
+from inference.pictures import jpeg
+from inference.pictures.containers import WALKED, pieces
+from inference.pictures.header import FORMATS, Header, Size, check_size, open_image, read_header
+from inference.pictures.metadata import stripped
 
-# Pillow can open many more, some by running other programs.
-FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "HEIF", "BMP", "TIFF")
 SUFFIXES = {
     ".jpg",
     ".jpeg",
@@ -36,8 +38,21 @@ SUFFIXES = {
     ".heic",
     ".heif",
 }
-_SPREAD_FRAMES = 4
-_MOST_FRAMES = 8
+BACKGROUNDS = (255, 0)
+_BAND_PIXELS = 4_000_000
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_ON_ITS_SIDE = {5, 6, 7, 8}
+
+Frame = tuple[Image.Image, Size]
+"""With the upright size of the frame that it was reduced from."""
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower.
@@ -62,94 +77,140 @@ class Picture:
     """A picture file. Its pixels are decoded on demand, so that a batch does not hold them all."""
 
     data: bytes
-    format: str
-    frame_count: int
-    pixels: int
-    """In one frame."""
+    header: Header
 
     @classmethod
     def open(cls, data: bytes) -> "Picture":
         if len(data) > limits.PICTURE_BYTES:
             raise BadPost("image_too_large", f"the file has over {limits.PICTURE_BYTES:,} bytes")
-        with _as_bad_post(), Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            _check_size(image, limits.PICTURE_PIXELS)
-            # A camera's further stills, such as depth maps, are shown by no browser.
-            frames = 1 if image.format in {"MPO", "HEIF"} else getattr(image, "n_frames", 1)
-            if frames > limits.FRAMES:
-                raise BadPost("image_too_large", f"the animation has over {limits.FRAMES:,} frames")
-            _check_size(image, limits.ANIMATION_PIXELS // frames)
-            return cls(data, str(image.format).replace("MPO", "JPEG"), frames, image.width * image.height)
+        with _as_bad_post():
+            return cls(data, read_header(_as_animation(data)))
+
+    @property
+    def format(self) -> str:
+        return self.header.format
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.header.sizes)
+
+    @property
+    def pixels(self) -> int:
+        """In its largest frame or page."""
+        return max(map(math.prod, self.header.sizes))
 
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
-    @property
-    def has_metadata(self) -> bool:
-        with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
-            return bool(image.getexif()) or any(key in image.info for key in ("xmp", "XML:com.adobe.xmp", "photoshop"))
+    @cached_property
+    def poster(self) -> "Picture | None":
+        """The still that an animated AVIF holds for viewers that do not play it. It need not be one of the frames."""
+        if self.format != "AVIF" or self.frame_count == 1:
+            return None
+        with contextlib.suppress(BadPost), _as_bad_post():
+            still = _as_still(self.data)
+            return Picture(still, read_header(still))
+        return None
+
+    def stripped(self) -> "Picture | None":
+        """The same coded pixels with no metadata, or `None` if only encoding them again would give that."""
+        if self.format not in WALKED:
+            return None
+        with _as_bad_post(), open_image(self.data) as image:
+            if self.format == "PNG":  # Its EXIF may follow its pixels, where opening does not look.
+                for chunk in (each for each in pieces(self.data, "PNG") if each.kind == b"eXIf"):
+                    image.info["exif"] = bytes(chunk.body)
+            if _orientation(image) in _UPRIGHT:
+                return None
+            return Picture(stripped(self.data, self.format, image.info.get("icc_profile")), self.header)
 
     def frames(self) -> Iterator[Image.Image]:
         """Every frame, upright, as RGB or, if any of it is transparent, RGBA."""
-        with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
-            # The still of a HEIF file that viewers show need not be its first.
-            for frame in islice(ImageSequence.Iterator(image), self.frame_count) if self.frame_count > 1 else [image]:
-                _check_size(frame, min(limits.PICTURE_PIXELS, limits.ANIMATION_PIXELS // self.frame_count))
-                yield _to_colour(ImageOps.exif_transpose(frame))
+        return (frame for frame, _ in self._decoded(range(self.frame_count), reduced=False))
 
-    def reduced_frames(self, *, every: bool) -> Iterator[tuple[Image.Image, tuple[int, int]]]:
-        """The sampled frames or all of them, no larger than the models need, each with its true upright size."""
-        if self.format != "JPEG":
-            for frame in self.frames() if every else self.sampled_frames():
-                yield frame.reduce(reduction(*frame.size)), frame.size
-            return
-        with _as_bad_post(), Image.open(io.BytesIO(self.data), formats=FORMATS) as image:
-            (width, height), factor = image.size, reduction(*image.size)
-            image.draft(None, (width // factor, height // factor))  # The decoder then skips the detail.
-            on_its_side = image.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
-            yield _to_colour(ImageOps.exif_transpose(image)), (height, width) if on_its_side else (width, height)
+    def reduced_frames(self, *, every: bool = True, only: Collection[int] = (0,)) -> Iterator[Frame]:
+        """All the frames, or else `only` those, no larger than the models need."""
+        return self._decoded(range(self.frame_count) if every else only, reduced=True)
 
-    def sampled_frames(self) -> Iterator[Image.Image]:
-        """Frames spread across an animation, and those least like them: a caption may show for one frame."""
-        if self.frame_count == 1:
-            yield from self.frames()
-            return
-        thumbnails = [on_background(f.resize((48, 48), Image.Resampling.BOX), 128) for f in self.frames()]
-        pixels = np.array(thumbnails, dtype=np.float32).reshape(len(thumbnails), -1)
-        spread = np.linspace(0, len(pixels) - 1, _SPREAD_FRAMES).round().astype(int).tolist()
-        chosen: set[int] = set()
-        distance = np.full(len(pixels), np.inf)
-        for step in range(_MOST_FRAMES):
-            index = spread[step] if step < len(spread) else int(distance.argmax())
-            if distance[index] > 0:
-                chosen.add(index)
-                distance = np.minimum(distance, np.square(pixels - pixels[index]).mean(axis=1))
-        yield from (frame for index, frame in enumerate(self.frames()) if index in chosen)
+    def _decoded(self, indices: Collection[int], *, reduced: bool) -> Iterator[Frame]:
+        if self.header.first_cost > MOST_FOR_DECODING:
+            raise BadPost("image_too_large", "decoding the picture is more work than a post may cost")
+        *earlier, last = sorted(indices)
+        with _as_bad_post():
+            with open_image(jpeg.ended(self.data) if self.format == "JPEG" else _as_animation(self.data)) as image:
+                for index in earlier:
+                    yield self._frame(image, index, reduced)
+                frame = self._frame(image, last, reduced)
+            del image  # A decoder holds several copies of its canvas, for as long as it lives.
+            yield frame
+
+    def _frame(self, image: Image.Image, index: int, reduced: bool) -> Frame:
+        if self.frame_count > 1:  # The still of a HEIF file that viewers show need not be its first.
+            image.seek(index)
+        check_size(image.size, self.pixels)
+        size, factor = image.size, reduction(*image.size) if reduced else 1
+        if self.format == "JPEG":
+            image.draft(None, (image.width // factor, image.height // factor))  # The decoder then skips the detail.
+        image.load()
+        if self.format == "JPEG":
+            factor = reduction(*image.size) if reduced else 1
+        else:
+            size = image.size
+        frame, orientation = _to_colour(image, factor), _orientation(image)
+        if orientation in _UPRIGHT:
+            frame = frame.transpose(_UPRIGHT[orientation])
+        return frame, (size[1], size[0]) if orientation in _ON_ITS_SIDE else size
 
 
 def on_background(frame: Image.Image, grey: int) -> Image.Image:
     if frame.mode == "RGB":
         return frame
-    return Image.alpha_composite(Image.new("RGBA", frame.size, (grey, grey, grey, 255)), frame).convert("RGB")
+    page = Image.new("RGB", frame.size, (grey, grey, grey))
+    page.paste(frame, mask=frame)
+    return page
 
 
 def as_shown(frame: Image.Image) -> list[Image.Image]:
     """A transparent picture on a light page and on a dark one: lettering may show on only one of them."""
-    return [frame] if frame.mode == "RGB" else [on_background(frame, 255), on_background(frame, 0)]
+    return [frame] if frame.mode == "RGB" else [on_background(frame, grey) for grey in BACKGROUNDS]
 
 
-def _check_size(image: Image.Image, most: int) -> None:
-    if image.width * image.height > most:
-        raise BadPost("image_too_large", f"the picture is {image.width} by {image.height}, over {most:,} pixels")
+def _brands(data: bytes) -> bytes:
+    return data[8 : min(int.from_bytes(data[:4]), 256)] if data[4:8] == b"ftyp" else b""
 
 
-def _to_colour(frame: Image.Image) -> Image.Image:
-    if frame.mode not in {"RGB", "RGBA", "P"}:
-        frame.info.pop("icc_profile", None)  # It describes channels that the result no longer has.
-    if frame.mode.startswith("I"):  # Converting 16-bit grey directly clips it to white.
-        frame = Image.fromarray((np.asarray(frame) >> 8).astype(np.uint8))
-    if frame.has_transparency_data:
-        frame = frame if frame.mode == "RGBA" else frame.convert("RGBA")
-        if frame.getchannel("A").getextrema() != (255, 255):
-            return frame
-    return frame if frame.mode == "RGB" else frame.convert("RGB")
+def _as_animation(data: bytes) -> bytes:
+    """An AVIF's first brand decides whether the decoder gives its still or its frames. Viewers differ."""
+    brands = _brands(data)
+    return data[:8] + b"avis" + data[12:] if brands.startswith(b"avif") and b"avis" in brands else data
+
+
+def _as_still(data: bytes) -> bytes:
+    brands = _brands(data)
+    return data[:8] + b"avif" + brands[4:].replace(b"avis", b"avif") + data[8 + len(brands) :]
+
+
+def _orientation(image: Image.Image) -> int:
+    # PNG's own `getexif` decodes the whole picture first.
+    orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    return orientation if isinstance(orientation, int) else 1
+
+
+def _to_colour(image: Image.Image, factor: int) -> Image.Image:
+    """Converts and reduces a band at a time, since each step copies what it is given."""
+    mode = "RGBA" if image.has_transparency_data and not image.mode.startswith("I") else "RGB"
+    frame = Image.new(mode, (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+    rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
+    for top in range(0, image.height, rows):
+        band = image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
+        if band.mode.startswith("I"):  # Converting 16-bit grey directly clips it to white.
+            band = Image.fromarray((np.asarray(band) >> 8).astype(np.uint8))
+        band = band if band.mode == mode else band.convert(mode)
+        frame.paste(band.reduce(factor) if factor > 1 else band, (0, top // factor))
+    if mode == "RGBA" and frame.getchannel("A").getextrema() == (255, 255):
+        frame = frame.convert("RGB")
+    frame.info = {key: image.info[key] for key in ("duration", "loop", "default_image") if key in image.info}
+    if image.mode in {"RGB", "RGBA", "P"}:  # Any other's describes channels that the result no longer has.
+        frame.info["icc_profile"] = image.info.get("icc_profile")
+    return frame

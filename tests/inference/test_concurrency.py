@@ -11,6 +11,7 @@ from inference.batching import Batcher
 from inference.judgement import Content, Seen
 from inference.pictures.gate import Gate
 from inference.pictures.meme import as_jpeg, captioned
+from inference.pool import ModelPool
 from inference.reposts import Reposts
 from inference.timing import Stopwatch
 from memedetox.samples import cat
@@ -18,7 +19,7 @@ from tests.support import HARMLESS, rude_meme
 
 
 def batcher(run, most, **options):
-    return Batcher(SimpleNamespace(pool=ThreadPoolExecutor(1), stopwatch=Stopwatch()), "stage", run, most, **options)
+    return Batcher(SimpleNamespace(pool=ModelPool(1), stopwatch=Stopwatch()), "stage", run, most, **options)
 
 
 def test_only_items_of_one_kind_go_together_and_results_keep_their_order():

@@ -13,10 +13,17 @@ from inference.pictures.decode import Picture
 from inference.pictures.encode import encode
 from inference.pictures.meme import captioned
 from inference.pictures.pdq import pdq
+from inference.pictures.viewing import Viewing
 from memedetox.samples import cat, mountains
 from tests.support import png_claiming, saved
 
 SMALL = [saved(cat().resize((40, 30)), kind) for kind in ("PNG", "JPEG", "GIF", "WEBP", "BMP")]
+
+
+def judged_frames(file):
+    """Their pixels, and whether they are all that needed judging."""
+    viewing = Viewing(Picture.open(file), "whole")
+    return [frame.tobytes() for frame, _ in filter(None, viewing.frames())], viewing.has_shown_all
 
 
 @pytest.mark.parametrize("side", [8_000, 12_000, 60_000])
@@ -81,8 +88,8 @@ def test_sampling_finds_a_caption_that_shows_for_one_frame():
     plain = [mountains().rotate(i / 20).reduce(2) for i in range(30)]
     plain[13] = captioned(plain[13], "blink and miss it")
     picture = Picture.open(saved(plain[0], "PNG", save_all=True, append_images=plain[1:]))
-    sampled = [frame.tobytes() for frame in picture.sampled_frames()]
-    assert plain[13].tobytes() in sampled and len(sampled) <= 8
+    sampled = judged_frames(picture.data)[0]
+    assert plain[13].tobytes() in sampled and len(sampled) <= 10
 
 
 def test_an_animation_keeps_its_timing_when_encoded():
