@@ -10,6 +10,7 @@ _SMALLEST_SIDE = 416
 _USUAL_SIDE = 512
 _SHARP_SIDE = 1400
 _MOST_PIXELS = 3_000_000
+_TALLEST_DENOISED = 128
 _MOST_DECODED_PIXELS = 14_000_000
 
 
@@ -32,6 +33,8 @@ def _panel_side(width: int, height: int) -> float:
 
 
 def denoise(crop: Array) -> Array:
+    if (factor := len(crop) // _TALLEST_DENOISED) > 1:  # The blur's time goes by the cube of the height.
+        crop = cv2.resize(crop, (max(1, crop.shape[1] // factor), len(crop) // factor), interpolation=cv2.INTER_AREA)
     return cv2.GaussianBlur(crop, (0, 0), max(0.6, crop.shape[0] / 50))
 
 

@@ -1,7 +1,8 @@
 """Batches, the gate on decoded pixels, and the repost cache."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -81,3 +82,19 @@ def test_the_cache_forgets_the_oldest_when_full(judge):
     for number in [*range(2000), 1999, 0]:
         reposts.recall("text", str(number).encode(), lambda: seen)
     assert hits[-2:] == [True, False]
+
+
+def test_one_bad_item_does_not_fail_its_batch():
+    first, bad, last = batcher(lambda items: [1 / n for n in items], 8).submit([1, 0, 2])
+    assert (first.result(), last.result()) == (1, 0.5) and isinstance(bad.exception(), ZeroDivisionError)
+
+
+@pytest.mark.parametrize(("patience", "order"), [(600, "tttpp"), (1e-9, "tptpt")])
+def test_texts_go_ahead_of_pictures_without_starving_them(patience, order):
+    pool, busy, free, done = ModelPool(1, patience), threading.Event(), threading.Event(), []
+    pool.submit(lambda: busy.set() or free.wait())
+    busy.wait()
+    tasks = [pool.submit(partial(done.append, kind), urgent=kind == "t") for kind in "ppttt"]
+    free.set()
+    wait(tasks)
+    assert "".join(done) == order

@@ -1,10 +1,11 @@
+import io
 import json
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from inference import limits
 from inference.errors import BadPost
@@ -15,6 +16,7 @@ from inference.pictures.meme import captioned
 from inference.pictures.pdq import pdq
 from inference.pictures.viewing import Viewing
 from memedetox.samples import cat, mountains
+from tests.costly_posts import animation, on_canvas, photo
 from tests.support import png_claiming, saved
 
 SMALL = [saved(cat().resize((40, 30)), kind) for kind in ("PNG", "JPEG", "GIF", "WEBP", "BMP")]
@@ -112,3 +114,74 @@ def test_pdq_agrees_with_the_reference_package(data):
         theirs, quality = reference.compute(np.asarray(image))
         ours = np.unpackbits(np.frombuffer(bytes.fromhex(pdq(image).hash), np.uint8))
         assert (ours != theirs).sum() <= 12 and abs(pdq(image).quality - quality) <= 3, path.name
+
+
+def scenes(count):
+    """Each unlike all the others."""
+    shades = np.random.default_rng(0).integers(0, 256, (count, 6, 8), np.uint8)
+    return [Image.fromarray(each).resize((64, 48), Image.Resampling.NEAREST).convert("RGB") for each in shades]
+
+
+def is_judged(file, index):
+    return list(Picture.open(file).frames())[index].tobytes() in judged_frames(file)[0]
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "AVIF"])
+def test_a_held_frame_is_judged_however_like_its_neighbour(kind):
+    frames = scenes(30)
+    frames[7] = frames[6].copy()
+    frames[7].paste("red", (8, 8, 14, 14))
+    assert is_judged(animation(frames, kind, duration=[20] * 7 + [60_000] + [20] * 22), 7)
+
+
+def test_brief_repeats_add_up_and_no_delay_counts_as_browsers_show_it():
+    decoys, frames = scenes(12), []
+    for number, decoy in enumerate(decoys):
+        frames += [decoy, decoys[0].copy()]
+        frames[-1].paste((255, number, 0), (8, 8, 14, 14))
+    file = animation(frames[:-1], "PNG", duration=[20, 0] * 11 + [20])
+    assert is_judged(file, 1)
+
+
+@pytest.mark.parametrize(("milliseconds", "is_whole"), [(80, True), (2000, False)])
+def test_a_video_is_sampled_but_too_many_slides_are_not_passed_over(milliseconds, is_whole):
+    assert judged_frames(animation(scenes(60), duration=milliseconds))[1] == is_whole
+
+
+def test_every_page_of_a_tiff_is_counted_and_seen():
+    file = animation([*scenes(20), cat()], "TIFF")
+    assert Picture.open(file).pixels == 640 * 480 and len(judged_frames(file)[0]) == 21
+
+
+def test_a_webp_counts_as_its_canvas():
+    assert Picture.open(on_canvas(3000)).pixels == 3000**2
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_more(options):
+    file = saved(photo((200, 150), grain=20), "JPEG", **options)
+    for cut in (1, 2):
+        assert next(Picture.open(file[:-cut]).frames()).tobytes() == next(Picture.open(file).frames()).tobytes()
+    first_scan = file.index(b"\xff\xda")
+    markers = [at for at in range(first_scan + 20, len(file) - 2) if file[at] == 255 and file[at + 1]]
+    for end in [*markers, *range(first_scan + 20, len(file) - 20, 97)]:
+        with pytest.raises(BadPost):
+            next(Picture.open(file[:end]).frames())
+
+
+@pytest.mark.parametrize(
+    ("kind", "frames"), [("JPEG", 1), ("PNG", 1), ("PNG", 3), ("GIF", 3), ("WEBP", 1), ("WEBP", 3)]
+)
+def test_stripping_leaves_the_pixels_and_no_metadata(kind, frames):
+    secret, exif, chunks = b"my street", Image.Exif(), PngImagePlugin.PngInfo()
+    exif[ExifTags.Base.Artist] = secret.decode()
+    chunks.add(b"prVt", secret, after_idat=True)
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + secret
+    options = {"exif": exif, "comment": secret, "xmp": secret, "pnginfo": chunks, "icc_profile": profile}
+    file = animation(scenes(frames), kind, **options) if frames > 1 else saved(cat(), kind, **options)
+    picture = Picture.open(file + secret)
+    for bare in (Picture.open(picture.stripped().data), encode(list(picture.frames()), picture)):
+        kept = next(bare.frames()).info["icc_profile"] or b""
+        assert secret not in bare.data + kept
+        assert kind == "GIF" or ImageCms.ImageCmsProfile(io.BytesIO(kept)).profile.red_colorant
+    assert [each.tobytes() for each in picture.stripped().frames()] == [each.tobytes() for each in picture.frames()]

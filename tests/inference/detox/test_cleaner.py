@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 
+from inference import limits
 from inference.detox.cleaner import MOST_FRAMES, Cleaner
 from inference.detox.edits import MASK, TextEdit, apply
 from inference.detox.lettering import font
@@ -134,3 +135,26 @@ def test_a_phones_picture_comes_back_as_a_jpeg_of_its_full_size(judge, cleaner, 
     before = judge.judge_post(Content(pictures=(saved(captioned(cat().resize(size), "Which idiot deployed"), kind),)))
     (after,) = cleaner.clean(None, before).after.pictures
     assert (after.picture.format, after.width, after.height, after.text) == ("JPEG", *size, "WHO DEPLOYED")
+
+
+def test_a_tiff_with_pages_of_different_sizes_is_withheld(judge, cleaner):
+    file = saved(Image.new("RGB", (64, 64)), "TIFF", save_all=True, append_images=[Image.new("RGB", (32, 32))])
+    assert clean(judge, cleaner, RUDE, file).reason == "unsupported"
+
+
+def test_an_unexpected_exception_ends_one_post_and_is_logged(judge, caplog, monkeypatch):
+    assert clean(judge, Cleaner(judge, Scripted(KeyError("private"))), RUDE).reason == "unsupported"
+    monkeypatch.setattr(judge.models.reader, "read", lambda *_: {}["private"])
+    failed, judged = judge.judge([Content(pictures=(rude_meme(),)), Content(RUDE)])
+    assert (failed.code, judged.decision.action) == ("internal_error", "detox") and "private" not in failed.message
+    logged = [(each.getMessage(), each.exc_info[0]) for each in caplog.records if each.name == "inference"]
+    assert logged == [("cleaning_failed", KeyError), ("judging_failed", KeyError)]
+
+
+def test_the_gate_is_free_while_the_rewriter_is_waited_for(judge):
+    class Probing:
+        def propose(self, marked_text, *, hindi):
+            with judge.models.gate.admitting(limits.PICTURE_PIXELS):
+                return ["which person deployed on a friday afternoon"]
+
+    assert "PERSON" in clean(judge, Cleaner(judge, Probing()), None, rude_meme()).after.pictures[0].text
