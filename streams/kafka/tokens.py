@@ -120,7 +120,8 @@ def _aws_signer(settings: StreamSettings) -> Callable[[], Token]:
         def load(self) -> Credentials:
             if (credentials := session.get_credentials()) is None:
                 raise NoCredentialsError
-            return Credentials(*credentials.get_frozen_credentials())
+            keys = credentials.get_frozen_credentials()
+            return Credentials(keys.access_key or "", keys.secret_key or "", keys.token)
 
     def fetch() -> Token:
         try:

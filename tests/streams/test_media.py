@@ -189,6 +189,103 @@ def test_s3(s3, monkeypatch):
     assert outcome(library("s3://uploads"), "s3://uploads/huge") == "down"
 
 
+def error_of(code):
+    return f"<ErrorResponse><Error><Code>{code}</Code></Error></ErrorResponse>".encode()
+
+
+@pytest.fixture
+def sts(s3, monkeypatch, tmp_path):
+    """A pod with a role, as the chart sets it up."""
+    (tmp_path / "token").write_text("made-up-token")
+    with web_server(None) as server:
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", s3.variables["AWS_ENDPOINT_URL"])
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        monkeypatch.setenv("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/made-up")
+        monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
+        yield server
+
+
+def answering(status, body):
+    return lambda request: (
+        request.rfile.read(int(request.headers.get("Content-Length", 0))),
+        request.answer(status, body),
+    )
+
+
+def test_a_failing_sts_is_never_blamed_on_the_post(sts, monkeypatch):
+    media, url = library("s3://private"), "s3://private/probe"
+    for answer in [(404, b""), (400, error_of("IDPCommunicationError")), (400, error_of("Throttling")), (503, b"")]:
+        sts.respond = answering(*answer)
+        assert outcome(media, url) == "down"
+    for answer in [(403, error_of("AccessDenied")), (400, error_of("InvalidIdentityToken"))]:
+        sts.respond = answering(*answer)
+        with pytest.raises(SetupError, match=r"STS answered 40.*AWS_ROLE_ARN"):
+            library("s3://private").read(url)  # A new one, since botocore remembers a denial.
+
+    keys = {
+        "AccessKeyId": "worker",
+        "SecretAccessKey": SECRET,
+        "SessionToken": "",
+        "Expiration": "2099-01-01T00:00:00Z",
+    }
+    granted = "".join(f"<{name}>{value}</{name}>" for name, value in keys.items())
+    for tag in ("Credentials", "AssumeRoleWithWebIdentityResult", "AssumeRoleWithWebIdentityResponse"):
+        granted = f"<{tag}>{granted}</{tag}>"
+    sts.respond = answering(200, granted.encode())
+    assert media.read(url) == bytes(4096)
+
+    for name in ("AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "wrong")
+            with pytest.raises(SetupError, match="Cannot get credentials"):
+                library("s3://private").read(url)
+
+
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [(403, "SignatureDoesNotMatch"), (403, "RequestTimeTooSkewed"), (400, "InvalidArgument"), (401, "Unauthorized")],
+)
+def test_an_s3_error_is_ours_if_every_key_gets_it_and_else_the_posts(s3, monkeypatch, status, code):
+    refuse, absent = answering(status, error_of(code)), answering(404, error_of("NoSuchKey"))
+    with web_server(refuse) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        media = library("s3://uploads")
+        with pytest.raises(SetupError, match=code):
+            media.read("s3://uploads/odd")
+        server.respond = lambda request: (refuse if "odd" in request.path else absent)(request)
+        assert outcome(media, "s3://uploads/odd") in {"media_forbidden", "media_not_found"}
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+@pytest.mark.parametrize("versioned", [True, False])
+def test_a_delete_takes_every_version_or_says_that_it_may_not(s3, caplog, allowed, versioned):
+    bucket = f"{allowed}-{versioned}".lower()
+    s3.client.create_bucket(Bucket=bucket)
+    if versioned:
+        s3.client.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": "Enabled"})
+    gone, kept = (f"{hashlib.sha256(post_id).hexdigest()}/a.png" for post_id in (b"gone", b"kept"))
+    for key in (gone, gone, f"{gone}.hidden", kept):
+        s3.client.put_object(Bucket=bucket, Key=key, Body=b"picture")
+    s3.client.delete_object(Bucket=bucket, Key=f"{gone}.hidden")
+    if not allowed:
+        denial = {"Effect": "Deny", "Principal": "*", "Action": ["s3:ListBucketVersions", "s3:DeleteObjectVersion"]}
+        statement = denial | {"Resource": [f"arn:aws:s3:::{bucket}", f"arn:aws:s3:::{bucket}/*"]}
+        s3.client.put_bucket_policy(
+            Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        )
+
+    library(media_store=f"s3://{bucket}").delete(b"gone")
+
+    if not allowed:
+        s3.client.delete_bucket_policy(Bucket=bucket)
+    listing = s3.client.list_object_versions(Bucket=bucket)
+    left = {each["Key"] for kind in ("Versions", "DeleteMarkers") for each in listing.get(kind, ())}
+    assert s3.keys(bucket) == [kept]
+    assert (left != {kept}) == ("media_versions_kept" in caplog.text) == (versioned and not allowed)
+
+
 def test_from_a_store_to_a_store_with_a_deletion_a_dead_url_and_its_replay(deployment, s3, host, bundle):
     s3.client.put_object(Bucket="uploads", Key="meme.jpg", Body=rude_meme())
     host.respond = lambda request: request.answer(503)
