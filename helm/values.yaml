@@ -36,9 +36,18 @@ kafka:
   # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
   security: PLAINTEXT
   sasl:
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.
     mechanism: SCRAM-SHA-512
-    # With the keys `username` and `password`.
+    # With the keys `username` and `password`, which for OAUTHBEARER are the client's id and secret.
     existingSecret: ""
+    oauth:
+      # The token endpoint.
+      url: ""
+      scopes: []
+      # Such as [logicalCluster=lkc-1, identityPoolId=pool-1].
+      extensions: []
+    # For AWS_MSK_IAM, which needs no Secret: give the service account a role.
+    awsRegion: ""
   tls:
     # With the key `ca.crt`, and for mutual TLS `tls.crt` and `tls.key`. Empty, the system's authorities.
     existingSecret: ""
@@ -174,3 +183,7 @@ dashboard:
 # Scales each agent on its group's lag, within its `autoscaling`. More pods than partitions would be idle.
 keda:
   enabled: false
+  # The brokers as KEDA's own namespace knows them. Empty, kafka.brokers, with this namespace added to short names.
+  brokers: ""
+  # For AWS_MSK_IAM, whose role KEDA uses: `keda`, its own, or `workload`, that of our service account.
+  awsIdentityOwner: keda

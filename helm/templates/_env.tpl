@@ -44,12 +44,27 @@
 {{- end }}
 {{- if hasPrefix "SASL" $v.kafka.security }}
 {{- $_ := set $settings "KAFKA_SASL_MECHANISM" $v.kafka.sasl.mechanism }}
+{{- if eq $v.kafka.sasl.mechanism "OAUTHBEARER" }}
+{{- $oauth := $v.kafka.sasl.oauth | default dict }}
+{{- $_ := set $settings "KAFKA_OAUTH_URL" (required "OAUTHBEARER needs kafka.sasl.oauth.url" $oauth.url) }}
+{{- $_ := set $settings "KAFKA_OAUTH_SCOPE" (join " " $oauth.scopes) }}
+{{- $_ := set $settings "KAFKA_OAUTH_EXTENSIONS" (join "," $oauth.extensions) }}
+{{- end }}
+{{- if eq $v.kafka.sasl.mechanism "AWS_MSK_IAM" }}
+{{- $_ := set $settings "KAFKA_AWS_REGION" (required "AWS_MSK_IAM needs kafka.sasl.awsRegion" $v.kafka.sasl.awsRegion) }}
+{{- else }}
 {{- range list "username" "password" }}
 - name: MEMEDETOX_KAFKA_{{ upper . }}
   valueFrom:
     secretKeyRef:
       name: {{ required "SASL needs kafka.sasl.existingSecret" $v.kafka.sasl.existingSecret | quote }}
       key: {{ . }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if and (has $v.kafka.sasl.mechanism (list "OAUTHBEARER" "AWS_MSK_IAM")) (ne $v.kafka.security "SASL_SSL") }}
+{{- if or (eq $v.kafka.sasl.mechanism "AWS_MSK_IAM") (ne $v.kafka.security "SASL_PLAINTEXT") }}
+{{- fail (printf "%s needs a kafka.security of SASL_SSL" $v.kafka.sasl.mechanism) }}
 {{- end }}
 {{- end }}
 {{- range $name, $value := $v.settings }}
@@ -73,7 +88,7 @@
     secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}}
 {{- end }}
 {{- end }}
-{{- range $name, $value := dict "AWS_ENDPOINT_URL" $v.media.s3.endpoint "AWS_DEFAULT_REGION" $v.media.s3.region }}
+{{- range $name, $value := dict "AWS_ENDPOINT_URL_S3" $v.media.s3.endpoint "AWS_DEFAULT_REGION" $v.media.s3.region }}
 {{- if $value }}
 - {name: {{ $name }}, value: {{ quote $value }}}
 {{- end }}

@@ -32,3 +32,12 @@ capabilities: {drop: [ALL]}
 {{- define "memedetox.policyConfigMap" -}}
 {{- .Values.policy.existingConfigMap | default (printf "%s-policy" (include "memedetox.name" .)) -}}
 {{- end }}
+
+{{/* KEDA resolves names from its own namespace, so a Service's name, or a StatefulSet's pod's, gets ours. */}}
+{{- define "memedetox.kedaBrokers" -}}
+{{- $brokers := list -}}
+{{- range nospace .Values.kafka.brokers | splitList "," -}}
+{{- $brokers = append $brokers (regexReplaceAll `^([\w-]+|[\w-]+-\d+\.[\w-]+):(\d+)$` . (printf "${1}.%s.svc:${2}" $.Release.Namespace)) -}}
+{{- end -}}
+{{- nospace (.Values.keda.brokers | default (join "," $brokers)) -}}
+{{- end }}

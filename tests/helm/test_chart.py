@@ -1,11 +1,12 @@
 import json
+import os
 
 import pytest
 
 from inference.policy import Policy
 from inference.settings import InferenceSettings
 from streams.settings import StreamSettings
-from tests.helm.chart import CHART, helm, render
+from tests.helm.chart import CHART, helm, launch, render
 from tests.servers.kubernetes import Kubernetes
 from tests.support import wait_until
 
@@ -83,6 +84,50 @@ def test_an_interpreter_adds_an_agent_that_alone_has_its_key():
     assert with_key == ["memedetox-interpret"]
 
 
+def scaled(**values):
+    resources = render(values={"keda": {"enabled": True}} | values)
+    return resources, resources["ScaledObject", "memedetox-classify"]["spec"]["triggers"][0]["metadata"]
+
+
+def settings_of(resources, root, monkeypatch):
+    _, variables = launch(resources, "classify", root, {"login": {"username": "id", "password": "secret"}}, {})
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return StreamSettings()
+
+
+def test_keda_is_given_names_that_resolve_from_any_namespace():
+    whole = "kafka.other:1,kafka.other.svc:1,b-1.msk.example.com:1,10.0.0.1:1,[::1]:1"
+    _, trigger = scaled(kafka={"brokers": f"kafka:9092, kafka-0.brokers:9093,{whole}"})
+    assert trigger["bootstrapServers"] == f"kafka.default.svc:9092,kafka-0.brokers.default.svc:9093,{whole}"
+    assert scaled(keda={"enabled": True, "brokers": "own:1"})[1]["bootstrapServers"] == "own:1"
+
+
+def test_oauth_reaches_the_workers_and_keda(tmp_path, monkeypatch):
+    oauth = {"url": "https://login.example/token", "scopes": ["kafka", "read"], "extensions": ["a=1", "b=2"]}
+    sasl = {"mechanism": "OAUTHBEARER", "existingSecret": "login", "oauth": oauth}
+    resources, trigger = scaled(kafka={"security": "SASL_SSL", "sasl": sasl, "compression": "none"})
+    settings = settings_of(resources, tmp_path, monkeypatch)
+    assert (str(settings.kafka_oauth_url), settings.kafka_oauth_scope) == (oauth["url"], "kafka read")
+    assert (settings.kafka_oauth_extensions, settings.kafka_compression) == (oauth["extensions"], "none")
+    login = resources["TriggerAuthentication", "memedetox"]["spec"]
+    given = {
+        each["parameter"]: resources["ConfigMap", each["name"]]["data"][each["key"]]
+        for each in login["configMapTargetRef"]
+    }
+    assert given == {"oauthTokenEndpointUri": oauth["url"], "scopes": "kafka,read", "oauthExtensions": "a=1,b=2"}
+    assert trigger["sasl"] == "oauthbearer" and len(login["secretTargetRef"]) == 2
+
+
+def test_msk_needs_no_secret_and_an_s3_endpoint_redirects_nothing_else(tmp_path, monkeypatch):
+    kafka = {"security": "SASL_SSL", "sasl": {"mechanism": "AWS_MSK_IAM", "awsRegion": "eu-west-1"}}
+    resources, trigger = scaled(kafka=kafka, media={"s3": {"endpoint": "http://127.0.0.1:1"}})
+    assert settings_of(resources, tmp_path, monkeypatch).kafka_aws_region == trigger["awsRegion"] == "eu-west-1"
+    assert (trigger["sasl"], trigger["saslTokenProvider"], trigger["tls"]) == ("oauthbearer", "aws_msk_iam", "enable")
+    assert list(resources["TriggerAuthentication", "memedetox"]["spec"]) == ["podIdentity"]
+    assert [name for name in os.environ if name.startswith("AWS_ENDPOINT")] == ["AWS_ENDPOINT_URL_S3"]
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
@@ -90,6 +135,9 @@ def test_an_interpreter_adds_an_agent_that_alone_has_its_key():
         ({"device": "gpu"}, "device"),
         ({"device": "cpu"}, "gpus must be 0"),
         ({"kafka": {"security": "SASL_SSL"}}, "kafka.sasl.existingSecret"),
+        ({"kafka": {"security": "SASL_SSL", "sasl": {"mechanism": "OAUTHBEARER"}}}, "kafka.sasl.oauth.url"),
+        ({"kafka": {"security": "SASL_SSL", "sasl": {"mechanism": "AWS_MSK_IAM"}}}, "kafka.sasl.awsRegion"),
+        ({"kafka": {"sasl": {"mechanism": "AWS_MSK_IAM", "awsRegion": "eu-west-1"}}}, "SASL_SSL"),
         ({"interpreter": {"url": "http://vision/v1"}}, "interpreter.model"),
         ({"networkPolicy": {"enabled": True}}, "reach Kafka"),
     ],
