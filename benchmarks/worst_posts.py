@@ -44,6 +44,11 @@ def album(file, text=None):
     return Content(text, (file,) * min(limits.PICTURES, limits.POST_BYTES // len(file)))
 
 
+def alone(file, text=None):
+    """It leaves the most of the budget for cleaning."""
+    return Content(text, (file,))
+
+
 def sideways():
     """Such a picture has to be encoded again to lose its metadata."""
     exif = Image.Exif()
@@ -91,16 +96,16 @@ CASES = {
     "tiff-small-first": lambda: album(
         animation([Image.new("LA", size) for size in [(8, 8), *[HUGE] * 5]], "TIFF", compression="tiff_adobe_deflate")
     ),
-    "webp-canvas": lambda: album(on_canvas(HUGE[0]), RUDE),
+    "webp-canvas": lambda: alone(on_canvas(HUGE[0]), RUDE),
     "emoji": lambda: Content(of_emoji(LONGEST)),
     "nfkc": lambda: Content("\ufdfa " * (LONGEST // 2)),
     "rude-emoji": lambda: Content(f"You stupid idiot {of_emoji(3000)}"),
     "rude-passages": lambda: Content(" ".join(f"You stupid idiot, {prose(120, n)}." for n in range(24))),
     "rude-animation": lambda: Content(None, (animation(frames(captioned(cat(), INSULT), 48), "WEBP"),)),
-    "rude-jpeg": lambda: album(saved(captioned(photo(HUGE), INSULT, "you stupid moron"), "JPEG")),
-    "rude-png": lambda: album(saved(translucent(captioned(photo(HUGE, grain=0), INSULT)), compress_level=1)),
-    "weapon-png": lambda: album(saved(translucent(pistol().resize(HUGE)), compress_level=1)),
-    "weapon-webp": lambda: album(saved(pistol().resize(HUGE), "WEBP", method=0)),
+    "rude-jpeg": lambda: alone(saved(captioned(photo(HUGE), INSULT, "you stupid moron"), "JPEG")),
+    "rude-png": lambda: alone(saved(translucent(captioned(photo(HUGE, grain=0), INSULT)), compress_level=1)),
+    "weapon-png": lambda: alone(saved(translucent(pistol().resize(HUGE)), compress_level=1)),
+    "weapon-webp": lambda: alone(saved(pistol().resize(HUGE), "WEBP", method=0)),
 }
 
 

@@ -12,7 +12,7 @@ MOST_FOR_ALLOW_LISTED = 8_000
 
 MEGA = 1_000_000
 # Each price is in units for one of what it names.
-TOKEN = 0.35
+TOKEN = 0.45
 VIEW = 190
 HASHED_VIEW, HASHED_PIXEL = 25, 15 / MEGA
 SEARCHED_PIXEL = 450 / MEGA

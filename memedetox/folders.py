@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
 
-from inference.pictures.decode import FORMATS, SUFFIXES
+from inference.pictures.decode import SUFFIXES
+from inference.pictures.header import FORMATS
 
 POSTS_SUFFIXES = {".jsonl", ".ndjson"}
 _HIDDEN = "it is hidden; name it to include it"

@@ -1,10 +1,14 @@
 """Bounds the pictures that are decoded at once, by count and by pixels."""
 
 import contextlib
+import ctypes
 import threading
 from collections.abc import Iterator
 
 from inference import limits
+
+# glibc keeps what each thread has freed for that thread, unless asked. Other C libraries lack the function.
+_give_back_memory = getattr(ctypes.pythonapi, "malloc_trim", lambda _: None)
 
 
 class Gate:
@@ -25,6 +29,8 @@ class Gate:
         try:
             yield
         finally:
+            if cost > limits.PICTURE_PIXELS // 2:
+                _give_back_memory(ctypes.c_size_t(0))
             with self._changed:
                 self._free += cost
                 self._changed.notify()
