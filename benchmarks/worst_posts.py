@@ -86,7 +86,7 @@ CASES = {
     ),
     "tall-strips": lambda: album(saved(translucent(page((860, 60_000), 60, spacing=6)), compress_level=1)),
     "slivers": lambda: album(saved(noise((8, 65_000)))),
-    "1000-frames": lambda: album(animation(frames(cat().resize((547, 547)).convert("P"), 1000), optimize=False)),
+    "1000-frames": lambda: album(animation(frames(Image.new("L", (547, 547), 200), 1000), optimize=False)),
     "1000-small-frames": lambda: album(animation([noise((32, 32), n) for n in range(1000)], "PNG")),
     "avif": lambda: album(saved(translucent(photo(HUGE, grain=8)), "AVIF", speed=10, subsampling="4:4:4"), RUDE),
     "heic": lambda: album(saved(photo(HUGE, grain=8), "HEIF", quality=45, enc_params={"preset": "ultrafast"}), RUDE),

@@ -16,6 +16,7 @@ from inference.detox.lettering import CannotSet, Shape, Style, read_style, requi
 from inference.ink import Ink, find_ink, grown
 from inference.ocr.lines import Line, blocks
 from inference.ocr.reader import Caption
+from inference.pictures.decode import on_background
 
 _MARGIN = 0.3
 _REACH = 1.2
@@ -70,10 +71,11 @@ def redraw(
     caption: Caption,
     edits: Sequence[TextEdit],
     *,
+    grey: int = 255,
     thorough: bool = False,
     budget: Budget = UNMETERED,
 ) -> Image.Image:
-    """`shown` is the frame as the caption was read from it. `thorough` erases whole boxes, not only letters."""
+    """The caption was read from `shown` on a page of that `grey`. `thorough` erases whole boxes, not only letters."""
     changed, result = line_texts(caption, edits), frame.copy()
     # Redrawing takes some forty bytes a pixel, so it is given only the rows that it needs.
     for top, bottom, own in _bands(changed, frame.height):
@@ -85,7 +87,8 @@ def redraw(
         box, moved = (0, top, frame.width, bottom), {line: replace(line, y=line.y - top) for line in near}
         rooms = {moved[line]: _room(line, caption.lines, frame.width) for line in own}
         texts = {moved[line]: changed[line] for line in own}
-        result.paste(_redrawn(frame.crop(box), shown.crop(box), list(moved.values()), texts, rooms, thorough), box)
+        on_page = on_background(shown.crop(box), grey)
+        result.paste(_redrawn(frame.crop(box), on_page, list(moved.values()), texts, rooms, thorough), box)
     return result
 
 

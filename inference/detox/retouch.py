@@ -12,7 +12,7 @@ from inference.detox.locate import Findings
 from inference.detox.redraw import redraw
 from inference.judgement import Part
 from inference.ocr.lines import Box
-from inference.pictures.decode import BACKGROUNDS, on_background
+from inference.pictures.decode import BACKGROUNDS
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,10 @@ class Retouch:
             if (edits := plan.edits(self.wording)) and caption.text not in redrawn:
                 result = redraw(
                     result,
-                    on_background(self.frame, grey),
+                    self.frame,
                     caption,
                     edits,
+                    grey=grey,
                     thorough=self.wording > 0,
                     budget=self.budget,
                 )
