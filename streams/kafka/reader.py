@@ -6,7 +6,7 @@ into a new one of the same name. All of this runs in the client's thread, and le
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import structlog
@@ -23,7 +23,7 @@ from streams.records import Loss
 LOOK_EVERY = 3
 """Seconds between looks at the topic, for new partitions and for a new id."""
 
-Fetched = dict[TopicPartition, list[Any]]
+Fetched = Mapping[TopicPartition, list[Any]]
 
 log = structlog.get_logger("streams.kafka")
 fetcher.MemoryRecords = Batches
