@@ -14,12 +14,12 @@ from inference.judgement import Seen
 # What Python's objects take, as measured with tracemalloc.
 _BYTES_A_VIEW = 1_500
 _BYTES_A_LINE = 500
-_BYTES_A_LOOK = 3_000
+_BYTES_A_LOOK = 500
 
 
 def _size(seen: Seen) -> int:
     views = sum(_BYTES_A_VIEW + _BYTES_A_LINE * len(view.caption.lines) for view in seen.views)
-    return views + _BYTES_A_LOOK * len(seen.looks)
+    return views + sum(_BYTES_A_LOOK + len(look.disguises) for look in seen.looks)
 
 
 class Reposts:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from inference.errors import SetupError
+from inference.errors import DependencyDown, SetupError
 from memedetox.commands import bench, demo, doctor, evaluate, export, moderate, replay, schema, send, train, worker
 from memedetox.commands.explain import explain
 from memedetox.commands.hash import hash_pictures
@@ -39,6 +39,6 @@ app.add_typer(policy, name="policy")
 def main() -> None:
     try:
         app(prog_name="memedetox")
-    except SetupError as error:
+    except (SetupError, DependencyDown) as error:
         typer.echo(f"memedetox: {error}", err=True)
         sys.exit(2)

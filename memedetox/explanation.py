@@ -81,6 +81,8 @@ class Explainer:
         )
 
     def _picture(self, judge: Judge, picture: PictureJudgement, post_text: str | None) -> ExplainedPicture:
+        if not picture.views:  # The post's budget ran out before it.
+            return ExplainedPicture(caption=Words(text="", marked=[]), heat={}, interpretation=None)
         worst, first = max(picture.views, key=lambda view: max(view.scores.values())), picture.views[0]
         # The first frame is the one that a page shows.
         directions = {

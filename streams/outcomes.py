@@ -60,7 +60,7 @@ def decision_id(verdict: Verdict) -> str:
 
 
 def cleaned_of(decided: Verdict | Flagged, post: Envelope, before: Scores, cleaning: Cleaning) -> Cleaned:
-    shared = {name: getattr(decided, name) for name in Decided.model_fields}
+    shared = {name: getattr(decided, name) for name in Decided.model_fields.keys() - {"schema_version"}}
     shared |= {"scores_before": before, "shadow": decided.shadow, "metadata": post.metadata}
     if cleaning.after is None:
         return Cleaned(status="withheld", reason=cleaning.reason, **shared)

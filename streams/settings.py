@@ -75,7 +75,9 @@ class StreamSettings(EnvironmentSettings):
         None, description="Where cleaned pictures go: `s3://bucket/prefix` or `file:///folder`. Unset, inline."
     )
     media_timeout: float = Field(15, gt=0, description="Seconds for reading one picture.")
-    batch_size: int = Field(64, ge=1, le=1024, description="Most posts that the classify agent has in hand.")
+    batch_size: int = Field(
+        64, ge=1, le=1024, description="Most posts with pictures that classify has in hand, beside as many without."
+    )
     retry_for: float = Field(120, ge=0, description="Seconds for which a post waits for a server that is down.")
     crash_limit: int = Field(2, ge=1, description="Crashes with one post alone in hand before it is dead-lettered.")
     session_timeout: float = Field(20, ge=6, le=90, description="Seconds before a dead worker's partitions move on.")

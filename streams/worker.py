@@ -132,7 +132,8 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
             classify = Classify(*parts(), reposts, metrics.watched(Breaker()))
             service.add("classify", settings.topic_posts, classify, settings.batch_size)
         if "detox" in names:
-            rewrites = Rewrites(await asyncio.to_thread(choose_rewriter, judge)) if models.llm_url else None
+            remote = await asyncio.to_thread(choose_rewriter, judge) if models.llm_url else None
+            rewrites = Rewrites(remote, settings.stall_timeout / 2) if remote else None
             detox = Detox(*parts(), await asyncio.to_thread(Cleaner, judge, rewrites), rewrites)
             service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
         if "interpret" in health.agents:

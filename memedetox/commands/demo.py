@@ -90,8 +90,11 @@ def _explained(exchange: Exchange, pipeline: Pipeline) -> Case:
         return Case(post, result, {})
     (judgement,), locator = pipeline.judge.judge([post.content]), pipeline.cleaner.locator
     assert isinstance(judgement, Judgement)
-    worst = (max(picture.views, key=lambda view: max(view.scores.values())) for picture in judgement.pictures)
-    findings: dict[int | None, Findings] = dict(enumerate(map(locator.in_view, worst)))
+    findings: dict[int | None, Findings] = {
+        index: locator.in_view(max(picture.views, key=lambda view: max(view.scores.values())))
+        for index, picture in enumerate(judgement.pictures)
+        if picture.views
+    }
     if judgement.text:
         findings[None] = locator.in_text(post.content.text or "", judgement.text)
     return Case(post, result, findings)

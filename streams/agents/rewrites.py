@@ -26,7 +26,9 @@ _Replies = dict[_Question, Future[list[str]]]
 class Rewrites:
     """A rewriter that raises `DependencyDown` once a reply is overdue, and keeps that reply for the post's next try."""
 
-    def __init__(self, remote: Rewriter) -> None:
+    def __init__(self, remote: Rewriter, seconds_a_try: float) -> None:
+        """`seconds_a_try` bounds the waiting over all of a post's sentences, however many they are."""
+        self._seconds_a_try = seconds_a_try
         self._remote, self._threads = remote, ThreadPoolExecutor(_MOST_REQUESTS, "rewrite")
         self._waiting: LRUCache[str, _Replies] = LRUCache(_MOST_POSTS)
         self._overdue: set[Future[list[str]]] = set()
@@ -38,6 +40,7 @@ class Rewrites:
         """Asks first what the post's last try got no reply to, so that no picture is read again to no purpose."""
         with self._lock:
             replies = self._in_hand.replies = self._waiting.pop(name, {})
+        self._in_hand.until = time.monotonic() + self._seconds_a_try
         try:
             for text, hindi in [*replies]:
                 self.propose(text, hindi=hindi)
@@ -54,7 +57,8 @@ class Rewrites:
         if reply is None or (reply.done() and isinstance(reply.exception(), DependencyDown)):
             reply = replies[marked_text, hindi] = self._ask(marked_text, hindi)
             # A server that is always slow is waited for, since each further try costs the post's OCR again.
-            wait([reply], max(_LEAST_PATIENCE, 2 * median_high(self._recent_seconds.copy())))
+            patience = max(_LEAST_PATIENCE, 2 * median_high(self._recent_seconds.copy()))
+            wait([reply], min(patience, max(0, self._in_hand.until - time.monotonic())))
         if not reply.done():
             self._overdue.add(reply)
             reply.add_done_callback(self._overdue.discard)

@@ -22,6 +22,8 @@ def judge_all(judge: Judge, posts: Sequence[Content], title: str) -> list[Judgem
         for number, outcome in enumerate(judge.judge(posts[start : start + size]), start=start + 1):
             if isinstance(outcome, BadPost):
                 raise SetupError(f"{title}, post {number}: {outcome.message}")
+            if not all(picture.views for picture in outcome.pictures):
+                raise SetupError(f"{title}, post {number}: the picture is too much work to judge")
             judged.append(outcome)
     return judged
 
