@@ -19,8 +19,9 @@ class Account:
         return {problem: ids for problem, ids in self.problems.items() if ids}
 
 
-def _place(source):
-    return source["partition"], source["offset"]
+def _place(name, source):
+    """With the post's id, since a recreated topic uses each offset again."""
+    return name, source["partition"], source["offset"]
 
 
 def unanswered(deployment):
@@ -31,14 +32,14 @@ def unanswered(deployment):
 def check(deployment, planned):
     posts = {each.id: each for each in planned if each.value is not None}
     deleted = {each.id for each in planned if each.value is None}
-    inputs = {(r.partition(), r.offset()): r.key().decode() for r in deployment.records("posts") if r.value()}
+    inputs = {(r.key().decode(), r.partition(), r.offset()) for r in deployment.records("posts") if r.value()}
     verdicts, cleaned = deployment.messages("verdicts"), deployment.messages("cleaned")
     letters = {
-        _place(json.loads(dict(r.headers())["memedetox-source"]))
+        _place(r.key().decode(), json.loads(dict(r.headers())["memedetox-source"]))
         for r in deployment.records("dead_letters")
         if r.value()
     }
-    answered, decisions = {_place(v["source"]) for v in verdicts}, {c["decision_id"] for c in cleaned}
+    answered, decisions = {_place(v["id"], v["source"]) for v in verdicts}, {c["decision_id"] for c in cleaned}
     judged = [v for v in verdicts if v["action"] != "error"]
     escalated = {record.key().decode() for record in deployment.records("uncertain") if record.value()}
     decided = {(v["id"], v["decision_id"]) for v in judged}
@@ -53,10 +54,8 @@ def check(deployment, planned):
         return {record.key().decode() for record in deployment.records(topic) if record.value() is None}
 
     problems = {
-        "never reached Kafka": sorted(posts.keys() - inputs.values()),
-        "no verdict": sorted(
-            {*(inputs[place] for place in inputs.keys() - answered), *map(bytes.decode, unanswered(deployment))}
-        ),
+        "never reached Kafka": sorted(posts.keys() - {name for name, *_ in inputs}),
+        "no verdict": sorted({*(name for name, *_ in inputs - answered), *map(bytes.decode, unanswered(deployment))}),
         "wrong action": [v["id"] for v in verdicts if v["action"] not in posts[v["id"]].actions],
         "allowed unjudged": [v["id"] for v in verdicts if v["action"] == "allow" and not is_judged(v)],
         "answered by both agents": sorted({v["id"] for v in judged if not v["interpretation"]} & escalated),
@@ -64,12 +63,14 @@ def check(deployment, planned):
         "no cleaned record": [
             v["id"] for v in verdicts if v["action"] == "detox" and v["decision_id"] not in decisions
         ],
-        "no dead letter": [v["id"] for v in verdicts if v["action"] == "error" and _place(v["source"]) not in letters],
+        "no dead letter": [
+            v["id"] for v in verdicts if v["action"] == "error" and _place(v["id"], v["source"]) not in letters
+        ],
         "deletion not passed on": sorted(deleted - (tombstones("verdicts") & tombstones("cleaned"))),
     }
     return Account(
         problems,
-        Counter({_place(v["source"]): v["action"] for v in verdicts}.values()),
+        Counter({_place(v["id"], v["source"]): v["action"] for v in verdicts}.values()),
         Counter({c["decision_id"]: c["reason"] or c["status"] for c in cleaned}.values()),
         Counter({v["id"]: v["interpretation"]["status"] for v in judged if v["interpretation"]}.values()),
         len(verdicts) - len(answered),

@@ -1,11 +1,13 @@
 """The faults. Each does its harm, holds it for a while, and repairs it."""
 
+import contextlib
 import random
 import signal
 import time
 from dataclasses import dataclass, field
 
 from memedetox.startup import SELF
+from tests.chaos.sender import Sender
 from tests.servers.stand_ins import LanguageModel
 from tests.support import get, wait_until
 
@@ -17,13 +19,16 @@ KINDS = [
     "broker_restart",
     "store_outage",
     "language_model_outage",
+    "language_model_stall",
     "interpreter_outage",
+    "recreated_topic",
 ]
 
 
 @dataclass
 class Faults:
     deployment: object
+    sender: Sender
     kafka: object
     store: object
     language_model: LanguageModel
@@ -32,6 +37,7 @@ class Faults:
     generator: random.Random
     workers: list = field(default_factory=list)
     unplanned_exits: int = 0
+    _posts_of_deleted_topics: int = 0
 
     def start_worker(self):
         process = self.deployment.spawn([*SELF, "worker"], **self.settings)
@@ -58,10 +64,8 @@ class Faults:
 
     def freeze(self):
         """For longer than the session, so that it wakes with partitions that are no longer its own."""
-        process = self.generator.choice(self.workers)
-        process.send_signal(signal.SIGSTOP)
-        time.sleep(self.generator.uniform(7, 10))
-        process.send_signal(signal.SIGCONT)
+        with self.deployment.frozen(self.generator.choice(self.workers)):
+            time.sleep(self.generator.uniform(7, 10))
 
     def join_and_leave(self):
         self.start_worker()
@@ -79,6 +83,26 @@ class Faults:
 
     def interpreter_outage(self):
         self._outage(self.interpreter)
+
+    def language_model_stall(self):
+        """A request that comes meanwhile gets no answer."""
+        self.language_model.seconds = 600
+        time.sleep(self.generator.uniform(4, 8))
+        self.language_model.seconds = 0
+
+    def recreated_topic(self):
+        """Once it is read to its end. The workers sleep until the new one has posts, which their offsets would skip."""
+        deployment = self.deployment
+        with contextlib.ExitStack() as asleep:
+            with self.sender.stopped():
+                wait_until(lambda: self.supervise() or deployment.lag() == 0, "the topic to be read", 600)
+                sent, end = self._posts_of_deleted_topics, deployment.committed("classify", "posts")
+                wait_until(lambda: len(deployment.records("posts")) >= sent + end, "the checker to have every post")
+                self._posts_of_deleted_topics += end
+                asleep.enter_context(deployment.frozen(*self.workers))
+                deployment.delete_topic("posts")
+                deployment.create_topics()
+            time.sleep(3)
 
     def _outage(self, model):
         model.is_up = False

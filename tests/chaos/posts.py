@@ -3,9 +3,12 @@
 import random
 from dataclasses import dataclass
 
+from PIL import Image
+
+from inference import limits
 from inference.pictures.meme import as_jpeg, captioned
 from memedetox.samples import cat, mountains
-from tests.support import HATEFUL, RUDE, post, rude_meme
+from tests.support import HATEFUL, RUDE, post, rude_meme, saved
 
 JUDGED = frozenset({"allow", "review", "detox", "block"})
 STOPPED = JUDGED - {"allow"}
@@ -26,6 +29,25 @@ def uploads():
         "cat.jpg": as_jpeg(cat()),
         "rude.jpg": rude_meme(),
     }
+
+
+def costly():
+    """Inside every limit, and past the budget of work."""
+    plain = Image.new("RGB", (320, 240), "navy")
+    frames = [captioned(plain, f"day {number}").quantize(2) for number in range(60)]
+    album = [
+        saved(frames[number], "GIF", save_all=True, append_images=frames[number + 1 :], duration=2000)
+        for number in range(limits.PICTURES)
+    ]
+    return [
+        Planned("album", post("album", None, *album), frozenset({"review"}), limits.PICTURES),
+        Planned("emoji", post("emoji", "\N{PILE OF POO}" * limits.TEXT_CHARACTERS)),
+    ]
+
+
+def with_bad_headers(fault):
+    texts = [(_HARMLESS[0].format(fault), JUDGED), (RUDE, STOPPED)]
+    return [Planned(f"h{fault}-{n}", post(f"h{fault}-{n}", text), actions) for n, (text, actions) in enumerate(texts)]
 
 
 def plan(count, seed):

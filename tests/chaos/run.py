@@ -13,19 +13,19 @@ from collections import defaultdict
 from pathlib import Path
 from unittest import mock
 
+from inference.budget import OVER_BUDGET
 from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle
 from tests.chaos.checker import check
 from tests.chaos.faults import KINDS, Faults
-from tests.chaos.posts import plan, uploads
+from tests.chaos.posts import costly, plan, uploads, with_bad_headers
+from tests.chaos.sender import Sender
 from tests.servers.kafka import Kafka
 from tests.servers.seaweed import Seaweed
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.streams.cluster import Deployment
 from tests.support import EVERY_MEME_IN_THE_BAND
-
-_SECONDS_A_SHARE = 10
 
 
 def run(folder, posts, faults, seed):
@@ -50,22 +50,25 @@ def run(folder, posts, faults, seed):
         settings |= {"llm_url": model_server.url, "llm_model": "any", "llm_retries": 0, "llm_candidates": 1}
         settings |= {"interpreter_url": interpreter_server.url, "interpreter_model": SMOLVLM}
         settings |= {"policy": folder / "policy.yaml"}
-        harm, repaired = Faults(deployment, kafka, store, model, interpreter, settings, generator), []
+        sender, extra = Sender(deployment), costly()
+        harm, repaired = Faults(deployment, sender, kafka, store, model, interpreter, settings, generator), []
         harm.start_worker()
         harm.start_worker()
-        producer = deployment.producer(enable_idempotence=True, message_timeout_ms=0, partitioner="murmur2_random")
+        costly_at = {faults * n // len(extra): [each] for n, each in enumerate(extra)}
         for number, kind in enumerate(kinds):
             harm.wait_until_ready()
             share = planned[number * len(planned) // faults : (number + 1) * len(planned) // faults]
-            sending = threading.Thread(target=_send, args=(producer, deployment.topic("posts"), share))
+            sender.send_with_bad_headers(odd := with_bad_headers(number), generator)
+            extra += odd
+            sending = threading.Thread(target=sender.send, args=(costly_at.get(number, []) + share,))
             sending.start()
             time.sleep(generator.uniform(0.1, 1))
             print(f"fault {number + 1} of {faults}: {kind}", file=sys.stderr, flush=True)
             getattr(harm, kind)()
             repaired.append((kind, time.time()))
             sending.join()
-        assert producer.flush(120) == 0
-        account, lag = _settle(deployment, harm, planned)
+        sender.flush()
+        account, lag = _settle(deployment, harm, planned + extra)
         return {
             "posts": posts,
             "faults": faults,
@@ -73,19 +76,13 @@ def run(folder, posts, faults, seed):
             "actions": account.actions,
             "cleanings": account.cleanings,
             "second opinions": account.opinions,
+            "posts over budget": sorted({v["id"] for v in deployment.messages("verdicts") if v["rule"] == OVER_BUDGET}),
             "duplicate verdicts": account.duplicate_verdicts,
             "duplicate cleaned records": account.duplicate_cleanings,
             "unplanned exits": harm.unplanned_exits,
             "seconds to recover, median and worst": _recovery(deployment, repaired),
             "the same, without escalated posts": _recovery(deployment, repaired, deployment.keys("uncertain")),
         }
-
-
-def _send(producer, topic, share):
-    """A third at once, so that the fault finds posts in hand, and the rest while it lasts."""
-    for number, each in enumerate(share):
-        producer.produce(topic, each.value, each.id.encode())
-        time.sleep(_SECONDS_A_SHARE / len(share) * (number > len(share) // 3))
 
 
 def _settle(deployment, harm, planned):
@@ -99,10 +96,11 @@ def _settle(deployment, harm, planned):
 
 
 def _recovery(deployment, repaired, left_out=()):
-    """From a fault's repair until every post sent before then has its verdict."""
+    """From a fault's repair until every post sent before then has its verdict, but for the costly ones."""
     answered = {}
     for record in (record for record in deployment.records("verdicts") if record.value()):
         answered.setdefault(record.key(), record.timestamp()[1] / 1000)
+    left_out = {*left_out, b"album", b"emoji"}
     posts = (record for record in deployment.records("posts") if record.key() not in left_out)
     waits = [(record.timestamp()[1] / 1000, answered.get(record.key(), float("inf"))) for record in posts]
     by_kind = defaultdict(list)
