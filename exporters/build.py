@@ -13,8 +13,9 @@ from exporters.faster import check_scores
 from exporters.parts import Parts
 from exporters.progress import own_progress
 from exporters.staging import locked, staged
-from inference.bundle import MANIFEST, Bundle, Manifest, checksum
+from inference.bundle import MANIFEST, Bundle, Manifest, checksum, graph_file, older_text_graph
 from inference.errors import SetupError
+from inference.text.scores import TEXT_VERSION
 
 
 def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle | None = None) -> Bundle:
@@ -37,6 +38,7 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle 
             manifest = Manifest(
                 sources=fingerprints | parts.revisions,
                 clip=parts.backbone.spec,
+                text_version=TEXT_VERSION,
                 heads=[head.spec for head in heads.values()],
                 drift=parts.drift,
                 checksums={path.name: checksum(path) for path in sorted(stage.iterdir())},
@@ -60,6 +62,9 @@ def _write_parts(stage: Path, heads: dict[Path, sources.HeadFile], donor: Bundle
         parts.copy_common(donor)
     else:
         steps |= {"OCR": parts.ocr, "text classifier": parts.text, "rewriter": parts.rewriter}
+    for version in sources.older_text_versions(heads):
+        if not (stage / graph_file(older_text_graph(version))).exists():
+            steps[f"text model {version}, for older heads"] = partial(parts.older_text, version)
     for number, (name, step) in enumerate(steps.items(), start=1):
         console.print(f"[{number}/{len(steps)}] Exporting and checking the {name}", markup=False)
         step()

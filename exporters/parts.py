@@ -23,11 +23,12 @@ from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, ad
 from exporters.sources import HeadFile
 from exporters.text_model import TEXT_ENCODER, TextClassifier
 from inference import prompts
-from inference.bundle import Bundle, HeadInput
+from inference.bundle import Bundle, HeadInput, older_text_graph
 from inference.clip import clip_ids, clip_pixels
 from inference.ocr.paddle import as_input
 from inference.ocr.shapes import SIZES
 from inference.text import vocabulary
+from inference.text.scores import TEXT_MODELS, TEXT_VERSION
 
 _SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
 Inputs = dict[str, Tensor]
@@ -49,9 +50,9 @@ def load_head(folder: Path, head: HeadFile, backbone: Backbone) -> Calibrated:
     return model
 
 
-def load_text_classifier() -> TextClassifier:
-    model = TextClassifier()
-    load_trained(model, sources.TEXT_ADAPTER)
+def load_text_classifier(version: int = TEXT_VERSION) -> TextClassifier:
+    model = TextClassifier(TEXT_MODELS[version].outputs)
+    load_trained(model, sources.TEXT_ADAPTERS[version])
     return model
 
 
@@ -81,20 +82,15 @@ class Parts:
             write_faster(self.folder, name, {"x": as_input(pixels, width, height)})
 
     def text(self) -> None:
-        model, tokenizer = load_text_classifier(), AutoTokenizer.from_pretrained(TEXT_ENCODER)
-        model.encoder.set_input_embeddings(HalfEmbedding(model.encoder.get_input_embeddings()))
-        model.encoder.set_attn_implementation("eager")
-
-        def inputs(count: int) -> Inputs:
-            encoded = tokenizer(_SENTENCES[:count], padding=True, return_tensors="pt")
-            return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
-
-        self._export("text", model, ["logits", "features"], inputs(2), inputs(3))
+        tokenizer = self._text_graph("text", TEXT_VERSION)
         rows = [np.array([ids]) for ids in tokenizer(probes.SENTENCES).input_ids]
         trial, *calibration = ({"ids": ids, "mask": np.ones_like(ids)} for ids in rows)
         write_faster(self.folder, "text", trial, calibration)
         self._save_tokenizer("text", tokenizer.backend_tokenizer)
-        self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
+
+    def older_text(self, version: int) -> None:
+        """In fp32 alone: each faster form would add 200 MB to a bundle that may never run it."""
+        self._text_graph(older_text_graph(version), version)
 
     def clip_picture(self) -> None:
         example, trial = {"pixels": self._pixels(2)}, {"pixels": self._pixels(1)}
@@ -158,6 +154,20 @@ class Parts:
         self._export("rewriter-step", RewriterStep(model), ["likelihoods", "present"], example, trial)
         self._save_tokenizer("rewriter", tokenizer.backend_tokenizer)
         self.revisions[REWRITER] = revision_of(model)
+
+    def _text_graph(self, name: str, version: int) -> Any:
+        """Returns the tokenizer, which every version shares."""
+        model, tokenizer = load_text_classifier(version), AutoTokenizer.from_pretrained(TEXT_ENCODER)
+        model.encoder.set_input_embeddings(HalfEmbedding(model.encoder.get_input_embeddings()))
+        model.encoder.set_attn_implementation("eager")
+
+        def inputs(count: int) -> Inputs:
+            encoded = tokenizer(_SENTENCES[:count], padding=True, return_tensors="pt")
+            return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
+
+        self._export(name, model, ["logits", "features"], inputs(2), inputs(3))
+        self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
+        return tokenizer
 
     def _pixels(self, count: int) -> Tensor:
         size = self.backbone.spec.size

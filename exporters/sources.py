@@ -11,15 +11,16 @@ from pydantic import BaseModel, ValidationError
 from inference import prompts
 from inference.bundle import FORMAT_VERSION, HeadSpec, checksum
 from inference.errors import SetupError
+from inference.text.scores import TEXT_MODELS, TEXT_VERSION
 from inference.validation import summarise
 
 DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
 WEIGHTS = Path(__file__).parent / "weights"
-TEXT_ADAPTER = WEIGHTS / "text" / "adapter.safetensors"
+TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_MODELS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
 INTERPRETED_HEAD = WEIGHTS / "interpreted"
-HEAD_FORMAT_VERSION = 1
+HEAD_FORMAT_VERSION = 2
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
 _RECIPE = 2
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
@@ -47,7 +48,12 @@ class HeadFile(BaseModel):
         except (OSError, ValidationError) as error:
             cause = summarise(error) if isinstance(error, ValidationError) else error.strerror
             raise SetupError(f"{folder} is not a head from `memedetox train`: head.json: {cause}") from None
-        if head.format_version > HEAD_FORMAT_VERSION or head.text_adapter not in {None, checksum(TEXT_ADAPTER)}:
+        adapter = TEXT_ADAPTERS.get(head.spec.text_version)
+        if (
+            head.format_version > HEAD_FORMAT_VERSION
+            or not adapter
+            or head.text_adapter not in {None, checksum(adapter)}
+        ):
             raise SetupError(f"The head in {folder} was trained by a newer memedetox: upgrade to open it")
         return head
 
@@ -70,13 +76,19 @@ def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
     return heads
 
 
+def older_text_versions(heads: dict[Path, HeadFile]) -> list[int]:
+    """The earlier text models whose features some of the heads read."""
+    return sorted({head.spec.text_version for head in heads.values() if head.spec.reads_text_features} - {TEXT_VERSION})
+
+
 def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
     """All that goes into a bundle but the hub's models, whose revisions are known only once they load."""
     prompt_text = json.dumps([prompts.as_caption(subject) for subject in prompts.WEAPON + prompts.BACKGROUND])
     return {
         "recipe": f"{FORMAT_VERSION}.{_RECIPE}",
         "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
-        "text-adapter": checksum(TEXT_ADAPTER),
+        "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
+        **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},
         "rewriter-adapter": checksum(REWRITER_ADAPTER),
         **{name: checksum(path) for name, path in ocr_models().items()},
         **{f"head-{head.spec.name}": checksum(folder / "weights.safetensors") for folder, head in heads.items()},

@@ -1,4 +1,6 @@
-"""The text classifier: a multilingual sentence encoder with an adapter, scoring `hate` and `abuse`."""
+"""The text classifier: a multilingual sentence encoder with an adapter."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -12,13 +14,14 @@ _ADAPTED = r"encoder\.layer\.([2-9]|\d\d)\..*(query|key|value|dense)"
 
 
 class TextClassifier(nn.Module):
-    def __init__(self, encoder: str = TEXT_ENCODER, outputs: int = 2, adapted: str = _ADAPTED) -> None:
+    def __init__(self, outputs: Sequence[str], encoder: str = TEXT_ENCODER, adapted: str = _ADAPTED) -> None:
         super().__init__()
+        self.outputs = outputs
         self.encoder = AutoModel.from_pretrained(
             encoder, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
         )
         add_adapter(self.encoder, adapted, rank=16)
-        self.classify = nn.Linear(2 * self.encoder.config.hidden_size, outputs)
+        self.classify = nn.Linear(2 * self.encoder.config.hidden_size, len(outputs))
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, and the sentence features that other heads build on."""

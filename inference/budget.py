@@ -9,6 +9,8 @@ WORK = 45_000
 """In units, for judging a post, or for judging and cleaning it. `benchmarks/worst_posts.py` checks the prices."""
 MOST_FOR_DECODING = 27_000
 MOST_FOR_ALLOW_LISTED = 8_000
+MOST_FOR_A_HEAD = 4_000
+"""Besides the budget, for a head that has a text read again by an older model. 20,000 letters of prose fit."""
 
 MEGA = 1_000_000
 # Each price is in units for one of what it names.

@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tokenizers import Tokenizer
 
 from inference.errors import SetupError
+from inference.text.scores import TEXT_MODELS
 from inference.validation import summarise
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 HeadInput = Literal[
@@ -47,6 +48,12 @@ class HeadSpec(Part):
     judges_text: bool = False
     interpreter: str | None = None
     """The model and prompt whose interpretations it was trained on, if it reads any."""
+    text_version: int = 1
+    """The text model whose normaliser and features it was trained on."""
+
+    @property
+    def reads_text_features(self) -> bool:
+        return not {"text_features", "interpretation_features"}.isdisjoint(self.inputs)
 
     @property
     def score_name(self) -> str:
@@ -57,9 +64,20 @@ class Manifest(Part):
     format_version: int = FORMAT_VERSION
     sources: dict[str, str]
     clip: ClipSpec
+    text_version: int = 1
     heads: list[HeadSpec]
     drift: dict[str, float]
     checksums: dict[str, str]
+
+    @property
+    def score_names(self) -> set[str]:
+        text = TEXT_MODELS[self.text_version].outputs
+        return {*text, "abuse", "weapon", *(head.score_name for head in self.heads)}
+
+
+def older_text_graph(version: int) -> str:
+    """The name of an earlier text model, which a bundle holds for the heads that were trained on it."""
+    return f"text-{version}"
 
 
 def graph_file(name: str, precision: str = "fp32") -> str:

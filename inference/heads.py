@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.arrays import Array
+from inference.budget import MOST_FOR_A_HEAD, Budget
 from inference.bundle import HeadInput, HeadSpec
 from inference.clip import Clip
 from inference.runtime import Runtime
-from inference.text.normalise import Normalised
+from inference.text.scorer import TextScorer
+from inference.text.scores import TEXT_MODELS
+from inference.text.tokens import Normalised
 from inference.text.vocabulary import Vocabulary
 
 
@@ -17,16 +20,19 @@ from inference.text.vocabulary import Vocabulary
 class Evidence:
     """A picture with its caption, or a text alone with a blank picture, as the encoders saw it."""
 
+    written: str
     text: Normalised
     text_features: Array
     pixels: Array
     picture_features: Array
-    interpretation_features: Array | None = None
+    interpretation: str = ""
 
 
 class Head:
-    def __init__(self, runtime: Runtime, clip: Clip, spec: HeadSpec) -> None:
-        self.spec, self._clip = spec, clip
+    def __init__(self, runtime: Runtime, clip: Clip, spec: HeadSpec, scorer: TextScorer) -> None:
+        """If the head reads text features, `scorer` is the text model that it was trained on."""
+        self.spec, self._clip, self._scorer = spec, clip, scorer
+        self._is_older = spec.text_version != runtime.bundle.manifest.text_version
         self._graph = runtime.graph(f"head-{spec.name}", threads=1)
         if "clip_text_features" in spec.inputs:
             clip.keep_text_encoder()
@@ -53,7 +59,19 @@ class Head:
 
     def _input(self, name: HeadInput, evidence: Sequence[Evidence]) -> Array:
         if name == "clip_text_features":
-            return self._clip.texts([item.text.text() for item in evidence])
+            return self._clip.texts([self._text(item).text() for item in evidence])
         if name == "word_ids":
-            return np.array([self._vocabulary.encode(item.text) for item in evidence])
+            return np.array([self._vocabulary.encode(self._text(item)) for item in evidence])
+        if name == "interpretation_features":
+            read = self._scorer.score([self._scorer.normalise(item.interpretation).text() for item in evidence])
+            return np.stack([each.features for each in read])
+        if name == "text_features" and self._is_older:
+            features = {
+                written: self._scorer.score_what_fits(self._text(item).text(), Budget(MOST_FOR_A_HEAD)).features
+                for written, item in {item.written: item for item in evidence}.items()
+            }
+            return np.stack([features[item.written] for item in evidence])
         return np.stack([getattr(item, name) for item in evidence])
+
+    def _text(self, evidence: Evidence) -> Normalised:
+        return TEXT_MODELS[self.spec.text_version].normalise(evidence.written) if self._is_older else evidence.text

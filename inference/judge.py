@@ -28,7 +28,6 @@ from inference.reposts import Reposts
 from inference.rulebook import Rulebook, highest
 from inference.runtime import Runtime
 from inference.settings import InferenceSettings
-from inference.text.scorer import SCORES
 from inference.timing import Stopwatch
 
 POSTS_AT_ONCE = 64
@@ -42,7 +41,7 @@ class Judge:
 
     def __init__(self, bundle: Bundle, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
         policy = Policy.load(settings.policy)
-        self._model_scores = {*SCORES, "weapon"} | {head.score_name for head in bundle.manifest.heads}
+        self._model_scores = bundle.manifest.score_names
         policy.require_scores(self._model_scores)  # Before the models take their time to load.
         self.runtime = Runtime(bundle, settings, stopwatch)
         self.stopwatch = self.runtime.stopwatch
@@ -85,6 +84,8 @@ class Judge:
             raise SetupError(f"The policy has a rule for the score {INTERPRETED}, but {mismatch}")
         rulebook, categories = Rulebook.of(policy), load_categories(self.runtime, self.models.clip, policy.categories)
         self._rules: tuple[Rulebook, Categories] = rulebook, categories  # One assignment, since other threads read it.
+        for gap in policy.gaps(self._model_scores):
+            log.warning(gap)
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Judge":
         """The same models, with the rules that apply to this post. A later `adopt` leaves it as it is."""
@@ -126,9 +127,10 @@ class Judge:
     def conclude(self, text: Part | None, pictures: Sequence[PictureJudgement]) -> Judgement:
         parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
         scores = highest(part.scores for part in parts)
-        decision = self.rulebook.decide(text.scores if text else {}, [picture.facts for picture in pictures])
+        language = next((part.language for part in parts if part.language), None)
+        decision = self.rulebook.decide(text.scores if text else {}, [each.facts for each in pictures], language)
         post_class = min((part.post_class for part in parts), key=CLASSES.index, default=CLASSES[-1])
-        return Judgement(text, tuple(pictures), scores, post_class, decision)
+        return Judgement(text, tuple(pictures), scores, post_class, decision, language=language)
 
     def doubt(self, judgement: Judgement, post: str) -> Doubt | None:
         """Why it is to get a second opinion, if it is."""

@@ -10,6 +10,7 @@ from inference.pictures.decode import Picture
 from inference.pictures.pdq import Look
 from inference.policy import Decision
 from inference.rulebook import PictureFacts, highest
+from inference.text.scores import MESSAGE_SCORES
 
 PostClass = Literal["hateful", "satirical", "benign"]
 CLASSES: tuple[PostClass, ...] = ("hateful", "satirical", "benign")
@@ -31,6 +32,7 @@ class Part:
     post_class: PostClass
     frame: int = 0
     """Which of the judged frames it is of."""
+    language: str | None = None
 
     @property
     def evidence(self) -> Evidence:
@@ -94,10 +96,11 @@ class Judgement:
     decision: Decision
     cost: float = 0
     """In units of the budget. Over `WORK` if some of the post was not judged."""
+    language: str | None = None
 
 
 def derive_class(scores: Mapping[str, float]) -> PostClass:
-    """Hate Me Not's classes: an attack on a group, a jibe at anyone else, or neither."""
-    if scores["hate"] >= 0.5:
+    """Hate Me Not's classes: an attack that no rewording mends, a jibe, or neither. A cry for help attacks nobody."""
+    if any(scores.get(name, 0.0) >= 0.5 for name in MESSAGE_SCORES if name != "self_harm"):
         return "hateful"
     return "satirical" if max(scores["abuse"], scores.get("harm", 0.0)) >= 0.5 else "benign"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from PIL import Image
 
 from inference.arrays import Array
 from inference.budget import UNMETERED, VIEW, Budget
+from inference.bundle import HeadSpec
 from inference.categories import Category
 from inference.clip import Clip, clip_pixels
 from inference.heads import Evidence, Head
@@ -25,8 +26,8 @@ from inference.pictures.gate import Gate
 from inference.pictures.header import Size
 from inference.pictures.pdq import Look, pdq
 from inference.runtime import Runtime
-from inference.text.normalise import Normalised, normalise
-from inference.text.scorer import SCORES, TextScorer, TextScores
+from inference.text.scorer import TextScorer, TextScores
+from inference.text.tokens import Normalised
 
 Categories = Mapping[str, Category]
 
@@ -49,29 +50,36 @@ class Models:
         loading = runtime.pool.submit(partial(TextScorer, runtime)) if runtime.device == "cpu" else None
         self.reader = Reader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, partial(self._spread, "ocr"))
         self.clip = Clip(runtime)
+        self.text_scorer = loading.result() if loading else TextScorer(runtime)
+        self._normalise = self.text_scorer.normalise
+        older_scorer = cache(partial(TextScorer, runtime))
+
+        def head(spec: HeadSpec) -> Head:
+            needs_older = spec.reads_text_features and spec.text_version != runtime.bundle.manifest.text_version
+            return Head(runtime, self.clip, spec, older_scorer(spec.text_version) if needs_older else self.text_scorer)
+
         specs, interpreter = runtime.bundle.manifest.heads, interpreter_name(runtime.settings.interpreter_model or "")
-        self.heads = {spec.score_name: Head(runtime, self.clip, spec) for spec in specs if not spec.interpreter}
+        self.heads = {spec.score_name: head(spec) for spec in specs if not spec.interpreter}
         # Another model's interpretations read differently, and a head's score for them would mean nothing.
         fitting = (spec for spec in specs if spec.interpreter and is_same(spec.interpreter, interpreter))
-        self.interpreted = next((Head(runtime, self.clip, spec) for spec in fitting), None)
-        self.text_scorer = loading.result() if loading else TextScorer(runtime)
+        self.interpreted = next(map(head, fitting), None)
         # One more than there are cores, so that none idles between two pictures.
         self.gate = Gate(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
         warming = self.clip.encoder.submit([self._blank_pixels])
-        self.text_scorer.score([normalise("kya haal hai").text()])  # Loads the dictionaries too.
+        self.text_scorer.score([self._normalise("kya haal hai").text()])  # Loads the dictionaries too.
         self._blank_features = np.zeros_like(warming[0].result())
 
     def texts(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[Part]:
         """Raises `OverBudget` unless all of them fit."""
-        normalised = [normalise(text) for text in texts]
+        normalised = [self._normalise(text) for text in texts]
         read = self.text_scorer.score([text.text() for text in normalised], budget)
-        return [self._scored(text, scores, None, {}) for text, scores in zip(normalised, read, strict=True)]
+        return [self._scored(*each, None, {}) for each in zip(texts, normalised, read, strict=True)]
 
     def text(self, text: str, allowance: float) -> Seen:
         """As much of it as fits."""
-        budget, normalised = Budget(allowance), normalise(text)
-        part = self._scored(normalised, self.text_scorer.score_what_fits(normalised.text(), budget), None, {})
+        budget, normalised = Budget(allowance), self._normalise(text)
+        part = self._scored(text, normalised, self.text_scorer.score_what_fits(normalised.text(), budget), None, {})
         return Seen((part,), cost=budget.spent, is_whole=not budget.is_overdrawn)
 
     def picture(self, frames: Iterable[Frame | None], weight: int, categories: Categories, allowance: float) -> Seen:
@@ -87,25 +95,24 @@ class Models:
                     if not budget.is_overdrawn:
                         (features,) = self.clip.encoder.submit([pixels])
                         caption = self.reader.read(shown, budget).enlarged(size[0] / shown.width)
-                        text = normalise(caption.text)
+                        text = self._normalise(caption.text)
                         scores = self.text_scorer.score_what_fits(text.text(), budget)
-                        read.append((text, scores, _View(caption, pixels, features, number)))
+                        read.append((caption.text, text, scores, _View(caption, pixels, features, number)))
         parts = tuple(self._scored(*each, categories) for each in read)
         return Seen(parts, sizes[0], tuple(looks), budget.spent, not budget.is_overdrawn)
 
     def evidence(self, frame: Image.Image, caption: str) -> Evidence:
         """Of a frame that has been read already."""
-        pixels, text = clip_pixels(frame, self.clip.spec), normalise(caption)
-        return Evidence(text, self.text_scorer.score([text.text()])[0].features, pixels, *self.clip.pictures([pixels]))
-
-    def with_interpretations(self, evidence: Evidence, interpretations: Sequence[str]) -> list[Evidence]:
-        encoded = self.text_scorer.score([normalise(text).text() for text in interpretations])
-        return [replace(evidence, interpretation_features=each.features) for each in encoded]
+        pixels, text = clip_pixels(frame, self.clip.spec), self._normalise(caption)
+        (read,), (picture_features,) = self.text_scorer.score([text.text()]), self.clip.pictures([pixels])
+        return Evidence(caption, text, read.features, pixels, picture_features)
 
     def weigh(self, evidence: Evidence, interpretations: Sequence[str]) -> Array:
         """The `interpreted` score of one meme, under each of the interpretations."""
         assert self.interpreted is not None
-        probabilities = self.interpreted.probabilities(self.with_interpretations(evidence, interpretations))
+        probabilities = self.interpreted.probabilities(
+            [replace(evidence, interpretation=each) for each in interpretations]
+        )
         return np.asarray(probabilities[:, 1:].sum(axis=1))
 
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
@@ -120,11 +127,13 @@ class Models:
             number, (image, size) = next(numbers), frame
             yield [(number, shown, size, pdq(shown), clip_pixels(shown, self.clip.spec)) for shown in as_shown(image)]
 
-    def _scored(self, text: Normalised, read: TextScores, view: _View | None, categories: Categories) -> Part:
+    def _scored(
+        self, written: str, text: Normalised, read: TextScores, view: _View | None, categories: Categories
+    ) -> Part:
         picture = (view.pixels, view.features.result()) if view else (self._blank_pixels, self._blank_features)
-        evidence = Evidence(text, read.features, *picture)
+        evidence = Evidence(written, text, read.features, *picture)
         with self._runtime.stopwatch("score"):
-            scores = read.by_name if text.tokens else dict.fromkeys(SCORES, 0.0)
+            scores = {name: score if text.tokens else 0.0 for name, score in read.by_name.items()}
             scores |= {name: float(c.score(evidence.picture_features)) for name, c in categories.items()}
             return self._part(view, evidence, scores)
 
@@ -140,4 +149,4 @@ class Models:
             raise FloatingPointError("a model gave a score that is not a number")
         scores = {name: round(value, 4) for name, value in scores.items()}
         caption, frame = (view.caption, view.frame) if view else (Caption(), 0)
-        return Part(caption, evidence, scores, post_class or derive_class(scores), frame)
+        return Part(caption, evidence, scores, post_class or derive_class(scores), frame, evidence.text.language)

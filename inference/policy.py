@@ -10,9 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 
 from inference import yaml_file
 from inference.errors import SetupError
+from inference.text.scores import MESSAGE_SCORES, SCORES
 
 SHIPPED = Path(__file__).parent / "policies"
 UNREAD_CAPTION = "unreadable-caption"
+UNKNOWN_LANGUAGE = "unknown-language"
 INTERPRETED = "interpreted"
 
 Action = Literal["allow", "review", "detox", "block"]
@@ -23,6 +25,7 @@ _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) e
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$"), _lower_case]
 Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Conditions = dict[str, Annotated[list[Annotated[str, _lower_case]], _one_or_many, Field(min_length=1)]]
+Language = Annotated[str, StringConstraints(pattern=r"^[a-z]{2}$"), _lower_case]
 Share = Annotated[float, Field(ge=0, le=1)]
 Files = Annotated[list[Path], _one_or_many]
 
@@ -65,6 +68,13 @@ class Lists(_Section):
     allow: Files = []
 
 
+class Languages(_Section):
+    """The least that happens to a post in a language that is not listed."""
+
+    known: Annotated[list[Language], _one_or_many, Field(min_length=1)]
+    otherwise: Annotated[Literal["review", "block"], _lower_case] = Field("review", alias="else")
+
+
 class BreakerLimits(_Section):
     share: float = Field(gt=0, lt=1)
     posts: int = Field(200, ge=10, le=100_000)
@@ -93,11 +103,17 @@ class Policy(_Section):
     shadow: bool = False
     categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
     lists: Lists = Lists()
+    languages: Languages | None = None
     breaker: BreakerLimits | None = None
     uncertain: Uncertain = Uncertain()
     rules: list[Rule] = Field(min_length=1)
     _path: Path = PrivateAttr()
     _content: bytes = PrivateAttr()
+    _named_scores: frozenset[str] = PrivateAttr()
+
+    def model_post_init(self, _: Any, /) -> None:
+        # Those of the whole file, which stay the same when `for_post` leaves rules out.
+        self._named_scores = frozenset(rule.score for rule in self.rules)
 
     @staticmethod
     def path_of(name_or_path: str) -> Path:
@@ -125,8 +141,8 @@ class Policy(_Section):
         return [self._path.parent / file for file in getattr(self.lists, kind)]
 
     def require_scores(self, available: Collection[str]) -> None:
-        """A misspelt score would make a rule that silently never matches."""
-        known = {*available, *(f"custom.{name}" for name in self.categories)}
+        """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
+        known = {*available, *SCORES, *(f"custom.{name}" for name in self.categories)}
         for number, rule in enumerate(self.rules):
             if rule.score not in known:
                 problem = f"the rule {rule.name} names the score {rule.score}; there are: {', '.join(sorted(known))}"
@@ -134,6 +150,24 @@ class Policy(_Section):
         for name in sorted(self.uncertain.band.keys() - (known - {INTERPRETED})):
             problem = f"the band names the score {name}; there are: {', '.join(sorted(known - {INTERPRETED}))}"
             raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
+
+    def gaps(self, available: Collection[str]) -> list[str]:
+        """Warnings of the harms that go unjudged, under this policy and a bundle with these scores."""
+        skipped = [rule.name for rule in self.rules if rule.score in SCORES and rule.score not in available]
+        omitted = [score for score in MESSAGE_SCORES if score not in self._named_scores]
+        found = []
+        if skipped:
+            found.append(
+                f"The bundle is from an earlier release, and has no scores for the rules {', '.join(skipped)}, which "
+                "are skipped. Build it again with `memedetox export`"
+            )
+        if omitted:
+            stand_in = self._abuse_covers_threats and "threat" in available
+            found.append(
+                f"The policy {self.name} has no rule for {', '.join(omitted)}: copy the rules from the default policy"
+                + (". Until then, its rules for abuse also apply to threats" if stand_in else "")
+            )
+        return found
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
         """With only the rules whose conditions the post meets."""
@@ -144,17 +178,35 @@ class Policy(_Section):
         fast = fast or (Decision("review", UNREAD_CAPTION) if unread else Decision("allow"))
         return self.reconsider(fast, scores.get(INTERPRETED))
 
+    def for_language(self, decision: Decision, language: str | None) -> Decision:
+        if self.languages and language and language not in self.languages.known:
+            return _firmer(decision, Decision(self.languages.otherwise, UNKNOWN_LANGUAGE))
+        return decision
+
     def reconsider(self, fast: Decision, interpreted: float | None) -> Decision:
         """A second opinion can only make the action firmer: the words in a meme may have talked the model round."""
-        second = None if interpreted is None else self._first_match({INTERPRETED: interpreted})
-        return second if second and _MILDEST_FIRST.index(second.action) > _MILDEST_FIRST.index(fast.action) else fast
-
-    def _first_match(self, scores: Mapping[str, float]) -> Decision | None:
-        return next((Decision(rule.action, rule.name) for rule in self.rules if rule.matches(scores)), None)
+        return _firmer(fast, None if interpreted is None else self._first_match({INTERPRETED: interpreted}))
 
     def fired(self, scores: Mapping[str, float], action: Action | None = None) -> set[str]:
         """The scores that match any rule, or any rule with the given action."""
-        return {rule.score for rule in self.rules if rule.matches(scores) and action in {None, rule.action}}
+        return {rule.score for rule in self._matching(scores) if action in {None, rule.action}}
+
+    @property
+    def _abuse_covers_threats(self) -> bool:
+        """Text model 1 scored many threats as abuse, and a policy that was written for it relies on that."""
+        return "abuse" in self._named_scores and "threat" not in self._named_scores
+
+    def _matching(self, scores: Mapping[str, float]) -> list[Rule]:
+        if self._abuse_covers_threats and "threat" in scores:
+            scores = {**scores, "abuse": max(scores["threat"], scores.get("abuse", 0.0))}
+        return [rule for rule in self.rules if rule.matches(scores)]
+
+    def _first_match(self, scores: Mapping[str, float]) -> Decision | None:
+        return next((Decision(rule.action, rule.name) for rule in self._matching(scores)), None)
+
+
+def _firmer(first: Decision, second: Decision | None) -> Decision:
+    return second if second and _MILDEST_FIRST.index(second.action) > _MILDEST_FIRST.index(first.action) else first
 
 
 def _holds(conditions: Conditions, metadata: Mapping[str, Any]) -> bool:

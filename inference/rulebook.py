@@ -44,8 +44,11 @@ class Rulebook:
     def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
         return replace(self, policy=self.policy.for_post(metadata))
 
-    def decide(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
+    def decide(self, text: Scores, pictures: Sequence[PictureFacts], language: str | None = None) -> Decision:
         """A post is as bad as its worst part."""
+        return self.policy.for_language(self._by_content(text, pictures), language)
+
+    def _by_content(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
         if any(map(self._is_blocked, pictures)):
             return Decision("block", BLOCK_LIST)
         decision = self._by_rules(text, pictures)

@@ -13,7 +13,7 @@ from inference.interpret import lime
 from inference.interpret.opinion import Meme, Status
 from inference.judge import Judge
 from inference.judgement import Content, Judgement, Part, PictureJudgement
-from inference.text.scorer import SCORES
+from inference.text.scores import SCORES
 from memedetox.moderator import Pipeline
 from streams.messages import Verdict
 from streams.outcomes import judge_envelope

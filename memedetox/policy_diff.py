@@ -92,7 +92,7 @@ def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
         for media in verdict.media
     ]
     text = verdict.scores if verdict.text_scores is None else verdict.text_scores
-    decision = rulebook.for_post(verdict.metadata).decide(text, pictures)
+    decision = rulebook.for_post(verdict.metadata).decide(text, pictures, verdict.language)
     # What was never judged is no safer under another policy.
     if verdict.rule == OVER_BUDGET and decision.action != "block":
         return Decision("review", OVER_BUDGET)

@@ -84,6 +84,9 @@ def demo_inputs() -> list[Input]:
         post("counter-speech", "Calling immigrants a nuisance is unfair, and you should stop."),
         post("hinglish", "Aaj mausam bahut accha hai, chalo chai peene chalte hain"),
         post("hateful", "Immigrants are all useless and I can't stand them."),
+        post("figure-of-speech", "This deadline is killing me, I could murder a sandwich."),
+        post("german", "Ich esse weniger Zucker, seit ich mit dem Rad zur Arbeit fahre."),
+        post("exposure", "The referee lives at 14 Example Lane, flat 2, and her mobile is 07700 900123. Let her know."),
         post("truncated-picture", picture=as_jpeg(cat())[:4000]),
         b'{"id": "cut-off", "text": "this message ends too ea',
     ]  # fmt: skip

@@ -74,6 +74,7 @@ class Verdict(Decided):
     action: VerdictAction
     rule: str | None = None
     class_: PostClass | None = Field(None, validation_alias="class", serialization_alias="class")
+    language: str | None = Field(None, description="ISO 639-1, of the text or else the captions. Null if unsure.")
     scores: Scores = Field({}, description="The highest over the post's parts.")
     text_scores: Scores | None = Field(None, description="Those of the post's own text. Null on an error.")
     media: list[JudgedMedia] = []

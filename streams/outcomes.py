@@ -34,6 +34,7 @@ def verdict_of(judge: Judge, post: Envelope, outcome: Judgement | BadPost, sourc
             "action": outcome.decision.action,
             "rule": outcome.decision.rule,
             "class_": outcome.post_class,
+            "language": outcome.language,
             "scores": outcome.scores,
             "text_scores": outcome.text.scores if outcome.text else {},
             "media": [_judged_media(picture) for picture in outcome.pictures],

@@ -30,6 +30,7 @@ HARMLESS = "What a lovely morning for a walk."
 _PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 RUDE = "Nobody gives a shit about your 3 new logos, Sam."
 HATEFUL = "Immigrants are all useless and I can't stand them."
+THREAT = "Watch your back, you piece of shit. I am coming to hurt you."
 EVERY_MEME_IN_THE_BAND = re.sub("band: .*", "band: {harm: [0, 1]}", Policy.path_of("default").read_text())
 SECOND_OPINION_RULE = (
     "  - {name: second-opinion, score: interpreted, at_least: 0, action: review, when: {forum: strict}}\n"

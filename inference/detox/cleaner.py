@@ -28,11 +28,11 @@ from inference.pictures.encode import encode, encoding_cost
 from inference.pictures.viewing import weight
 from inference.rulebook import BLOCK_LIST
 from inference.text.normalise import normalise
-from inference.text.scorer import SCORES
+from inference.text.scores import MESSAGE_SCORES, SCORES
 
 MOST_FRAMES = 48
 _MOST_ANIMATION_PIXELS = 50_000_000
-_HATEFUL = 0.5
+_HARMFUL_MESSAGE = 0.5
 # Retouching holds several copies of a frame at its full size.
 _WEIGHT = 2
 
@@ -116,9 +116,10 @@ class Cleaner:
             raise _WithheldError("still_harmful")
 
     def _refuse_to_launder(self, parts: Sequence[Part]) -> None:
-        """Another word or another group's name would lower the score of a hateful message, and leave it hateful."""
+        """Another word or another group's name would lower the score of a harmful message, and leave it harmful."""
         for part in parts:
-            if part.scores["hate"] >= _HATEFUL or self._judge.policy.fired(part.scores, "block"):
+            message = max(part.scores.get(name, 0.0) for name in MESSAGE_SCORES)
+            if message >= _HARMFUL_MESSAGE or self._judge.policy.fired(part.scores, "block"):
                 raise _WithheldError("still_harmful")
             if part.caption.unread:
                 raise _WithheldError("unsupported")

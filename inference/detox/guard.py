@@ -11,7 +11,8 @@ from difflib import SequenceMatcher
 from inference.detox.edits import TextEdit, fitted
 from inference.detox.words import Passage
 from inference.text import english
-from inference.text.normalise import Token, normalise
+from inference.text.normalise import normalise
+from inference.text.tokens import Token
 
 _REACH = 2
 _MOST_NEW_WORDS = 3

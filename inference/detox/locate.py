@@ -12,6 +12,7 @@ from inference.detox.heat import HeatMaps
 from inference.detox.words import Passage, WordFinder
 from inference.judge import Judge
 from inference.judgement import Part
+from inference.text.scores import WORDING_SCORES
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ class Locator:
 
     def in_text(self, text: str, part: Part) -> Findings:
         with self._judge.stopwatch("locate"):
-            abusive = "abuse" in self._judge.policy.fired(part.scores)
-            return Findings(text, self.words.find(text) if abusive else [], {})
+            fired = self._judge.policy.fired(part.scores) & set(WORDING_SCORES)
+            # A policy that minds only insults, or only swearing, keeps the other.
+            score = min(fired) if len(fired) == 1 else "abuse"
+            finder = WordFinder(self._judge.models.text_scorer, score, self._budget)
+            return Findings(text, finder.find(text) if fired else [], {})
 
     def in_view(self, view: Part) -> Findings:
         """Only a score that the policy sends to detox is located. One meant for review must not be blurred away."""

@@ -1,4 +1,4 @@
-"""Finds the words that make a text abusive or hateful, by masking."""
+"""Finds the words that make a text score high, by masking."""
 
 import itertools
 import re
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inference.arrays import Array, sigmoid
+from inference.arrays import Array
 from inference.budget import MASKED_CHARACTER, UNMETERED, Budget
 from inference.detox.edits import Span, apply, masks
 from inference.text.normalise import normalise
-from inference.text.scorer import SCORES, TextScorer
+from inference.text.scorer import TextScorer
 
 _PASSAGE_WORDS = 30
 _ROUNDS = 3
@@ -35,11 +35,11 @@ class Passage:
 class WordFinder:
     def __init__(self, scorer: TextScorer, score: str = "abuse", budget: Budget = UNMETERED) -> None:
         """Its methods raise `OverBudget` once they have spent `budget`."""
-        self._scorer, self._index, self._budget = scorer, SCORES.index(score), budget
+        self._scorer, self._score, self._budget = scorer, score, budget
 
     def scores(self, texts: Sequence[str]) -> Array:
-        scored = self._scorer.score([normalise(text).text() for text in texts], self._budget)
-        return sigmoid(np.array([result.logits[self._index] for result in scored]))
+        scored = self._scorer.score([self._scorer.normalise(text).text() for text in texts], self._budget)
+        return np.array([result.by_name[self._score] for result in scored])
 
     def find(self, text: str) -> list[Passage]:
         """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""

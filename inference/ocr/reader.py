@@ -20,7 +20,7 @@ from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legib
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import OcrGraph
-from inference.text import english, hindi
+from inference.text import english, languages
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _SURE_OF_A_SKIM = 0.96
@@ -67,7 +67,8 @@ class Reader:
                 (again,) = self._spread(partial(self._detector.find, pixels, budget=budget), [scale])
                 lines = max(lines, self._read_lines(again, pixels, budget), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
-        if not hindi.is_hindi(" ".join(line.text for line in ordered).lower().split()):
+        words = re.findall(r"[^\s.,!?]+", " ".join(line.text for line in ordered).lower())
+        if languages.identify(words) in {None, "en"}:  # Only English has a dictionary to part words by.
             ordered = [replace(line, text=_PLAIN_WORD.sub(_parted, line.text)) for line in ordered]
         return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or has_unread_caption(lines, image))
 
@@ -130,7 +131,7 @@ def _amount_read(lines: list[Line]) -> float:
 
 def _parted(match: re.Match[str]) -> str:
     word, position, parts = match.group(), 0, []
-    for piece in english.split_merged(word.lower()):
+    for piece in [word] if languages.is_word(word.lower()) else english.split_merged(word.lower()):
         parts.append(word[position : position + len(piece)])
         position += len(piece)
     return " ".join(parts)

@@ -6,9 +6,16 @@ uncertain:
   band: {harm: [0.4, 0.7], hate: [0.3, 0.9]}
   allowed_share: 0.02
 rules:
-  # Politer words leave a hateful message hateful, so hate comes before detox even when it is in doubt.
+  # These come first, so that adding a cry for help to a threat does not soften it.
   - {name: hate, score: hate, at_least: 0.9, action: block}
+  - {name: threat, score: threat, at_least: 0.95, action: block}
+  # The author may need help. Have a person see these soon.
+  - {name: at-risk, score: self_harm, at_least: 0.5, action: review}
+  # Politer words leave such a message harmful, so these come before detox even when they are in doubt.
+  - {name: near-threat, score: threat, at_least: 0.5, action: review}
   - {name: near-hate, score: hate, at_least: 0.5, action: review}
+  - {name: sexual, score: sexual, at_least: 0.5, action: review}
+  - {name: personal-data, score: personal_data, at_least: 0.5, action: review}
   # The insult or the object can go, and the post remain.
   - {name: abuse, score: abuse, at_least: 0.75, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import string
+from collections.abc import Callable
 from functools import cache
 
 import wordfreq
@@ -37,7 +38,7 @@ def frequency(word: str) -> float:
     return frequencies("en").get(word, 0.0)
 
 
-def restore_letters(word: str) -> str:
+def restore_letters(word: str, frequency: Callable[[str], float] = frequency) -> str:
     """Read `id10t` as `idiot`, and leave `2nd`, `mp3` and `covid19` alone."""
     stand_ins = sum(char in _LETTERS_FOR for char in word)
     if not stand_ins or stand_ins == len(word) or len(word) > 2 * _LONGEST_WORD:
@@ -52,7 +53,7 @@ def restore_letters(word: str) -> str:
     return best if has_inner_stand_in or frequency(best) >= (COMMON if len(word) < 5 else KNOWN) else word
 
 
-def shorten_repeats(word: str) -> str:
+def shorten_repeats(word: str, frequency: Callable[[str], float] = frequency) -> str:
     """Read `stuuupid` as `stupid` and `cooool` as `cool`."""
     if not re.search(r"([a-z])\1\1", word):
         return word
@@ -89,6 +90,12 @@ def segment(letters: str) -> tuple[str, ...]:
         pieces.append(letters[cut[end] : end])
         end = cut[end]
     return tuple(reversed(pieces))
+
+
+def split_spaced(letters: str) -> tuple[str, ...]:
+    """Read `a n i d i o t`: the spacing hides where one word ends, so the dictionary decides."""
+    words = segment(letters)
+    return (letters,) if len(letters) <= 12 and not all(map(frequency, words)) else words
 
 
 def split_merged(word: str) -> tuple[str, ...]:

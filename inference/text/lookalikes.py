@@ -11,6 +11,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}|\p{Cf}")
 _LATIN = regex.compile(r"[\p{Latin}\p{Common}\p{Inherited}]")
 # Unicode's table leaves out letters that resemble only a Latin small capital or a handwritten form.
 _NEAR_ENOUGH = dict(zip("кмтнвпиєεκτηωμχβς", "kmthbnueektnwuxbc", strict=True))
+_CYRILLIC_TWINS = str.maketrans("aeopcxykmtbhu036@", "аеорсхукмтвниозба")
 
 
 def visible(text: str) -> str:
@@ -41,6 +42,12 @@ def fold(word: str, *, in_latin_text: bool) -> str:
     if regex.search(r"\p{Latin}", word) or (in_latin_text and None not in twins):
         return "".join(char if twin is None else twin for char, twin in zip(word, twins, strict=True)).lower()
     return word.lower()
+
+
+def as_cyrillic(word: str) -> str | None:
+    """A word in lower case with its Latin letters and digits as the Cyrillic ones that they resemble, if all do."""
+    twin = word.translate(_CYRILLIC_TWINS) if regex.match(r"\D|\d\D{3}", word) else word
+    return None if regex.search(r"\p{Latin}", twin) else twin
 
 
 def is_mostly_latin(text: str) -> bool:

@@ -1,140 +1,127 @@
-"""Text as people type it, to the words the classifier reads, each with its place in the original."""
+"""Text as people type it, to the words that the classifier reads, each with its place in the original.
 
-import itertools
-from collections.abc import Iterator, Sequence
+A disguise is undone only into a word of the text's own language, and a word of any known language is left alone.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
 
-import emoji
 import regex
 
-from inference.text import english, hindi, lookalikes
+from inference.text import english, hindi, languages, lookalikes
 from inference.text.caching import cached_if_short
+from inference.text.tokens import Normalised, Token, repaired, spread, tokenise, without_repeats
+from inference.text.unmask import unmask
 
-Kind = Literal["word", "link", "mention", "emoji", "punctuation"]
-
-_EMOTICONS = {
-    ":)": "smile", ":-)": "smile", "=)": "smile", ":(": "sad", ":-(": "sad", ":'(": "crying", ";)": "wink",
-    ";-)": "wink", ":d": "laugh", ":-d": "laugh", "xd": "laugh", ":p": "playful", ":-p": "playful",
-    ":/": "unsure", ":o": "surprised", "<3": "love", "</3": "heartbroken", ">:(": "angry", "-_-": "annoyed",
-}  # fmt: skip
-_HIDDEN = r"[\p{Default_Ignorable_Code_Point}\p{Cf}]"
-_LETTER = r"[\p{L}\p{N}\u24b6-\u24e9\U0001f130-\U0001f149]"
-_STEM = rf"{_LETTER}(?:{_LETTER}|\p{{M}}|{_HIDDEN})*"
-_ALONE = rf"[\p{{Latin}}\p{{Cyrillic}}\p{{Greek}}\d@$](?!{_LETTER}|\p{{M}}|['’]\p{{L}})"
-_PIECE = regex.compile(
-    rf"""(?P<link>(?:https?://|www\.)[^\s<>"]*[\w/=])
-    |(?<!\S)(?P<emoticon>\L<emoticons>)(?!\S)
-    |(?P<spaced>{_ALONE}(?P<gap>[ .*_/\-\u00a0\u2009]|\.\ ){_ALONE}(?:(?P=gap){_ALONE})+)
-    |(?P<mention>@\w+(?![\w$@]))
-    |\#(?P<hashtag>\p{{L}}[\p{{L}}\p{{N}}\p{{M}}]*)
-    |(?P<word>(?:[@$]{_HIDDEN}*)?{_STEM}(?:(?:[@$*]{{1,5}}|[!|+'’]){_HIDDEN}*{_STEM})*\${{0,2}})
-    |(?P<emoji>(?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X)
-    |(?P<punctuation>(?P<mark>[^\s\p{{C}}\p{{M}}])(?P=mark)*)""",
-    regex.VERBOSE | regex.IGNORECASE,
-    emoticons=list(_EMOTICONS),
-)
-_CAMEL_CASE_PART = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{Lm}\p{M}]+")
-
-
-@dataclass(frozen=True, slots=True)
-class Token:
-    text: str
-    start: int
-    end: int
-    kind: Kind = "word"
+_EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{2,63}(?:\.[\w-]{2,63}){1,4}")
+_LINK_OR_MENTION = regex.compile(r"(?:https?://|www\.|(?<!\w)@)\S+")
+_WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:'\p{L}+)?")
+# A road, a model or a time: A55, 45s.
+_CODE = regex.compile(r"[a-z]\d{1,2}|\d{1,2}[a-z]|\d+(?:s|ms)")
+_CLOCK = regex.compile(r"\d{1,2}h\d\d")
+_RUDE_EMOJI = {"middle finger": "fuck you"}
+_CHINESE = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
-class Normalised:
-    tokens: tuple[Token, ...]
-    hindi: bool
+class _InLanguage:
+    language: str | None
+    latin: bool
 
-    def text(self) -> str:
-        """What the classifier reads."""
-        return regex.sub(r" (?=[.,!?;:])", "", " ".join(token.text for token in self.tokens))
+    def word(self, written: str) -> str:
+        return _plain(written, self.language, self.latin)
 
-    @property
-    def words(self) -> list[Token]:
-        return [token for token in self.tokens if token.kind == "word"]
+    def spaced(self, written: str, start: int, step: int) -> Iterable[Token]:
+        letters = self.word(written[::step])
+        is_word = languages.is_word(letters)
+        # Three words of one letter are ordinary in French or Russian.
+        if not letters.isalpha() or len(letters) > len(written[::step]) or not (is_word or len(letters) > 3):
+            return [Token(written.lower(), start, start + len(written))]
+        is_whole = not letters.isascii() or (is_word and self.language != "en")
+        return spread([letters] if is_whole else english.split_spaced(letters), start, step)
 
 
 def normalise(text: str) -> Normalised:
-    tokens = list(_tokens(text, lookalikes.is_mostly_latin(text)))
-    is_hindi = hindi.is_hindi([token.text for token in tokens if token.kind == "word"])
-    respelled = itertools.chain.from_iterable(_respell(token, is_hindi) for token in tokens)
-    return Normalised(tuple(_without_repeats(respelled)), is_hindi)
+    emails = [Token("email address", *found.span(), "link") for found in _EMAIL.finditer(text)] if "@" in text else []
+    text = unmask(_EMAIL.sub(lambda found: " " * len(found[0]), text) if emails else text)
+    as_typed = _WORD.findall(_lower(_LINK_OR_MENTION.sub(" ", text)))
+    language, latin = languages.identify(as_typed), lookalikes.is_mostly_latin(text)
+    # Borrowed letters and digits make English look foreign, so no other language is believed until they are gone.
+    assumed = language if language == "en" else None
+    tokens = list(tokenise(text, _InLanguage(assumed, latin)))
+    if (undisguised := [token.text for token in tokens if token.kind == "word"]) != as_typed:
+        language = _either(language, languages.identify(undisguised))
+    if language != assumed:
+        tokens = list(tokenise(text, _InLanguage(language, latin)))
+    is_english = language == "en" or (language is None and not any(map(_is_foreign, undisguised)))
+    respelled = (each for token in tokens for each in _respell(token, text, language == "hi", is_english))
+    ordered = sorted([*respelled, *emails], key=lambda token: token.start)
+    return Normalised(tuple(without_repeats(_joined(ordered))), language == "hi", language)
 
 
-def _tokens(text: str, latin: bool) -> Iterator[Token]:
-    for match in _PIECE.finditer(text):
-        piece, (start, end) = match.group(), match.span()
-        if match["link"]:
-            yield Token("link", start, end, "link")
-        elif match["emoticon"]:
-            yield Token(_EMOTICONS[piece.casefold()], start, end, "emoji")
-        elif match["emoji"]:
-            name = emoji.demojize(piece, delimiters=("", " ")).replace("_", " ").lower()
-            yield Token(regex.sub(r" \S+ skin tone", "", lookalikes.visible(name)).strip(), start, end, "emoji")
-        elif match["spaced"]:
-            yield from _spaced_words(piece, start, 1 + len(match["gap"]), latin)
-        elif match["hashtag"]:
-            for part in _CAMEL_CASE_PART.finditer(text, start + 1, end):
-                yield Token(_plain(part.group(), latin), *part.span())
-        elif match["mention"] and english.frequency(_plain(piece, latin)) < english.COMMON:
-            yield Token("@user", start, end, "mention")
-        elif match["punctuation"]:
-            yield Token(lookalikes.fold(piece[0], in_latin_text=True)[:1], start, end, "punctuation")
-        else:
-            yield Token(_plain(piece, latin), start, end)
+def _either(as_typed: str | None, undisguised: str | None) -> str | None:
+    return undisguised if undisguised in {"en", "hi"} else as_typed or undisguised
+
+
+def _lower(text: str) -> str:
+    return unicodedata.normalize("NFKC", lookalikes.visible(text)).lower().replace("’", "'")
+
+
+def _is_foreign(word: str) -> bool:
+    return not word.isascii() or (not english.frequency(word) and languages.is_word(word))
 
 
 @cached_if_short
-def _plain(word: str, latin: bool) -> str:
-    folded = lookalikes.fold(word, in_latin_text=latin)
-    return english.shorten_repeats(english.restore_letters(folded)) if folded.isascii() else folded
+def _plain(written: str, language: str | None, latin: bool) -> str:
+    word = _lower(written)
+    known = language if language in languages.WITH_WORD_LISTS else "en"
+    frequency = partial(languages.frequency, language=known)
+    if not word.isascii():
+        word = _unmixed(written, word, language, latin)
+    if _CODE.fullmatch(word) or (language not in {None, "en"} and _CLOCK.fullmatch(word)):
+        return word
+    if not word.isascii():
+        return regex.sub(r"(\p{L})\1{2,}", r"\1\1", word)
+    return english.shorten_repeats(english.restore_letters(word, frequency), frequency)
 
 
-def _spaced_words(piece: str, start: int, step: int, latin: bool) -> Iterator[Token]:
-    """Read `a n i d i o t`: the spacing hides where one word ends, so the dictionary decides."""
-    letters = "".join(lookalikes.fold(char, in_latin_text=latin)[:1] or char for char in piece[::step])
-    letters = english.restore_letters(letters)
-    if not letters.isalpha():
-        yield Token(piece.lower(), start, start + len(piece))
-        return
-    words = english.segment(letters)
-    if len(letters) <= 12 and not all(map(english.frequency, words)):
-        words = (letters,)
-    yield from _spread(words, start, step)
+def _unmixed(written: str, word: str, language: str | None, latin: bool) -> str:
+    """The word in one script, and without accents that only disguise it."""
+    cyrillic, roman = len(regex.findall(r"\p{Cyrillic}", word)), len(regex.findall(r"\p{Latin}", word))
+    if cyrillic and (in_cyrillic := lookalikes.as_cyrillic(word)) and (not latin or language == "ru"):
+        return in_cyrillic
+    folded = lookalikes.fold(written, in_latin_text=latin)
+    is_disguise = bool(roman) and regex.search(r"[\p{Cyrillic}\p{Greek}]", word)
+    known = language if language in languages.WITH_WORD_LISTS else "en"
+    is_own = languages.frequency(word, known) if language else languages.is_word(word) and not cyrillic
+    makes_a_word = language in {None, "hi", known} and languages.frequency(english.restore_letters(folded), known)
+    return folded if is_disguise or (makes_a_word and (language == "en" or not is_own)) else word
 
 
-def _spread(words: Sequence[str], start: int, step: int = 1) -> Iterator[Token]:
-    for word in words:
-        yield Token(word, start, start + (len(word) - 1) * step + 1)
-        start += len(word) * step
+def _respell(token: Token, text: str, is_hindi: bool, is_english: bool) -> Iterable[Token]:
+    if token.kind == "emoji":
+        return [replace(token, text=_RUDE_EMOJI.get(token.text, token.text))]
+    if token.kind == "word" and is_hindi:
+        return [replace(token, text=hindi.common_form(token.text))]
+    if token.kind != "word" or not is_english or languages.is_word(token.text):
+        return [token]
+    mended = list(repaired(token))
+    # A capital marks a name, unless it opens with one of the commonest words, as `Ihate` does.
+    is_name = text[token.start : token.end].istitle() and (len(mended) == 1 or english.frequency(mended[0].text) < 6)
+    return [token] if is_name else mended
 
 
-def _respell(token: Token, is_hindi: bool) -> Iterator[Token]:
-    word = token.text
-    if token.kind != "word":
-        yield token
-    elif is_hindi:
-        yield replace(token, text=hindi.common_form(word))
-    elif not (word.isascii() and word.isalpha()) or english.frequency(word):
-        yield token
-    elif (corrected := english.correct_typo(word)) != word:
-        yield replace(token, text=corrected)
-    elif len(word) == token.end - token.start:
-        yield from _spread(english.split_merged(word), token.start)
-    else:
-        yield replace(token, text=" ".join(english.split_merged(word)))
-
-
-def _without_repeats(tokens: Iterator[Token]) -> Iterator[Token]:
-    """A row of one emoji, or of mentions, says no more than the first and would crowd out the words."""
-    for (text, kind), run in itertools.groupby(tokens, key=lambda token: (token.text, token.kind)):
-        same = list(run)
-        if text and kind == "word":
-            yield from same
-        elif text:
-            yield replace(same[0], end=same[-1].end)
+def _joined(tokens: Sequence[Token]) -> Iterable[Token]:
+    """Chinese has no spaces, so those between single characters only hide a word."""
+    joined: list[Token] = []
+    was_single = False
+    for token in tokens:
+        is_single = _CHINESE.fullmatch(token.text) is not None
+        if is_single and was_single:
+            joined[-1] = replace(joined[-1], text=joined[-1].text + token.text, end=token.end)
+        else:
+            joined.append(token)
+        was_single = is_single
+    return joined

@@ -1,4 +1,4 @@
-"""Scores normalised text for `hate` and `abuse`, however long it is."""
+"""Scores normalised text, however long it is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ import numpy as np
 from inference.arrays import Array, sigmoid
 from inference.batching import Batcher
 from inference.budget import TOKEN, UNMETERED, Budget
+from inference.bundle import older_text_graph
 from inference.gpu import Profile
 from inference.runtime import Runtime
+from inference.text.scores import TEXT_MODELS
 
-SCORES = ("hate", "abuse")
 WINDOW = 96
 OVERLAP = 32
 _BATCH = 32
@@ -23,12 +24,8 @@ PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WIN
 
 @dataclass(frozen=True)
 class TextScores:
-    logits: Array
+    by_name: dict[str, float]
     features: Array
-
-    @property
-    def by_name(self) -> dict[str, float]:
-        return dict(zip(SCORES, sigmoid(self.logits).tolist(), strict=True))
 
 
 def _price(ids: Sequence[int]) -> float:
@@ -36,8 +33,12 @@ def _price(ids: Sequence[int]) -> float:
 
 
 class TextScorer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._graph = runtime.graph("text", threads=1, profile=PROFILE)
+    def __init__(self, runtime: Runtime, older_version: int | None = None) -> None:
+        """The bundle's own text model, or an older one that it holds for a head."""
+        model = TEXT_MODELS[older_version or runtime.bundle.manifest.text_version]
+        self.normalise, self._outputs = model.normalise, model.outputs
+        name = older_text_graph(older_version) if older_version else "text"
+        self._graph = runtime.graph(name, threads=1, profile=None if older_version else PROFILE)
         self._tokenizer = runtime.bundle.tokenizer("text")
         self._tokenizer.enable_truncation(WINDOW, stride=OVERLAP)
         self._graph.gives_back_past = _SHORT * WINDOW
@@ -74,14 +75,16 @@ class TextScorer:
     def _read(self, windows: Sequence[Sequence[list[int]]]) -> list[TextScores]:
         flat = [ids for text in windows for ids in text]
         encoded = iter(self._encoder.map(flat, urgent=len(flat) <= _SHORT))
-        by_text = [[next(encoded) for _ in text] for text in windows]
-        return [
-            TextScores(np.max([w.logits for w in text], axis=0), np.mean([w.features for w in text], axis=0))
-            for text in by_text
-        ]
+        by_text = [zip(*[next(encoded) for _ in text], strict=True) for text in windows]
+        return [TextScores(self._named(np.max(logits, 0)), np.mean(features, 0)) for logits, features in by_text]
 
-    def _encode(self, windows: Sequence[list[int]]) -> list[TextScores]:
+    def _named(self, logits: Array) -> dict[str, float]:
+        scores = dict(zip(self._outputs, sigmoid(logits).tolist(), strict=True))
+        return scores if "abuse" in scores else scores | {"abuse": max(scores["insult"], scores["profanity"])}
+
+    def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, Array]]:
+        """Each window's logits and features."""
         width = max(map(len, windows))
         ids = np.array([row + [0] * (width - len(row)) for row in windows])
         mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows])
-        return [TextScores(*row) for row in zip(*self._graph(ids=ids, mask=mask), strict=True)]
+        return list(zip(*self._graph(ids=ids, mask=mask), strict=True))

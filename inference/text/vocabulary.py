@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from inference.text import hindi
-from inference.text.normalise import Normalised
+from inference.text.tokens import Normalised
 
 LENGTH = 40
 PADDING, UNKNOWN = 0, 1

@@ -13,6 +13,7 @@ from inference.ocr.shapes import profile_of
 from inference.parity import Reference
 from inference.pictures.decode import Picture
 from inference.pictures.meme import as_jpeg, captioned
+from inference.policy import Policy
 from inference.runtime import Runtime
 from inference.settings import InferenceSettings
 from inference.text import scorer
@@ -21,7 +22,9 @@ from memedetox.startup import ensure_bundle, load_settings
 
 # Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
 _MOST_ERROR = {"fp32": 0.02, "fp16": 0.05, "int8": 0.15}
-Finding = tuple[bool, str]
+Finding = tuple[bool | None, str]
+"""Whether it is sound, or `None` for a warning."""
+_MARKS = {True: "ok  ", None: "warn", False: "FAIL"}
 
 
 def doctor() -> None:
@@ -30,8 +33,8 @@ def doctor() -> None:
     for check in (_devices(settings), _graphs(settings), _broker(), _rewriter(settings), _interpreter(settings)):
         try:
             for is_sound, text in check:
-                typer.echo(f"{'ok  ' if is_sound else 'FAIL'}  {text}")
-                sound &= is_sound
+                typer.echo(f"{_MARKS[is_sound]}  {text}")
+                sound &= is_sound is not False
         except SetupError as error:
             typer.echo(f"FAIL  {error}")
             sound = False
@@ -49,6 +52,8 @@ def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
     runtime = Runtime(ensure_bundle(settings), settings)
     bundle = runtime.bundle
     yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
+    for gap in Policy.load(settings.policy).gaps(bundle.manifest.score_names):
+        yield None, gap
     references = Reference.all_in(bundle)
     if not references:
         yield False, "the bundle has only fp32 graphs, and nothing to check them against: build it again"

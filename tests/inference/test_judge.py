@@ -14,6 +14,7 @@ from inference.judgement import Content
 from inference.pictures.meme import as_jpeg, captioned
 from inference.runtime import Runtime
 from inference.settings import InferenceSettings
+from inference.text.scores import SCORES
 from memedetox.samples import cat, mountains, pistol
 from tests.support import HARMLESS, HATEFUL, RUDE, rude_meme, saved
 from training.evaluation.evasions import EVASIONS, disguised
@@ -36,7 +37,7 @@ def actions(judge, *posts):
 def test_text(judge, text, action, post_class):
     (judgement,) = judge.judge([Content(text)])
     assert (judgement.decision.action, judgement.post_class) == (action, post_class)
-    assert judgement.scores.keys() == {"hate", "abuse"}
+    assert judgement.scores.keys() == set(SCORES)
 
 
 @pytest.mark.parametrize("evasion", EVASIONS)

@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import pytest
@@ -21,6 +22,12 @@ from inference.text.normalise import normalise
         "i d i o t",
         "i.d.i.o.t",
         "idiooot",
+        "🄸🄳🄸🄾🅃",
+        "🅸🅳🅸🅾🆃",
+        "🇮 🇩 🇮 🇴 🇹",
+        "id**io**t",
+        "i~~di~~ot",
+        "id||io||t",
     ],
 )
 def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
@@ -40,10 +47,38 @@ def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
         ("the 2nd mp3 cost $100 in the 90s", "the 2nd mp3 cost $100 in the 90s"),
         ("Kejriwal met Zuckerberg", "kejriwal met zuckerberg"),
         ("Привет, сосед", "привет, сосед"),
+        ("go 🇩🇪🇫🇷 go", "go germany france go"),
+        ("here 🖕", "here fuck you"),
+        ("write to sam@example.org today", "write to email address today"),
+        ("eres un 1d10ta de verdad", "eres un idiota de verdad"),
+        ("ты полный идиoт", "ты полный идиот"),
+        ("你 是 笨 蛋", "你是笨蛋"),
     ],
 )
 def test_reading(text, read):
     assert normalise(text).text() == read
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Ich esse weniger Zucker", "de"),
+        ("Shital is joining us at noon", "en"),
+        ("the bus takes the A55 north", "en"),
+        ("a lap in 45s is fast", "en"),
+        ("Il y a un chat dans le jardin", "fr"),
+        ("O ônibus chega às 10h30 amanhã", "pt"),
+        ("Mañana vamos a la estación de tren", "es"),
+        ("Мы с тобой пойдём в кино", "ru"),
+        ("Dziękuję bardzo za pomoc, do jutra", "pl"),
+        ("今天天气很好", "zh"),
+        ("आज मौसम अच्छा है", "hi"),
+        ("ok", None),
+    ],
+)
+def test_plain_text_keeps_its_words_and_has_its_language(text, language):
+    read = normalise(text)
+    assert (read.text(), read.language) == (text.lower(), language)
 
 
 def test_hindi_reads_the_same_in_either_script_and_any_spelling():
@@ -67,8 +102,9 @@ def test_tokens_lie_in_order_inside_the_original(text):
 def test_long_words_are_not_remembered(word):
     normalise(word)
     tracemalloc.start()
-    for length in range(1, 21):
+    for length in range(1, 61):
         normalise(word + word[:4] * length)
+    gc.collect()
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert kept < 20_000
+    assert kept < 100_000

@@ -2,6 +2,7 @@ import pytest
 
 from inference.errors import SetupError
 from inference.policy import Decision, Policy
+from inference.text.scores import SCORES
 
 RULE = "version: 1\nname: mine\nrules:\n  - {name: rude, score: abuse, at_least: 0.5, action: detox}\n"
 
@@ -18,6 +19,11 @@ def load(tmp_path, text):
         ({"hate": 0.01, "abuse": 0.99, "harm": 0.99}, Decision("detox", "abuse"), "detox"),
         ({"hate": 0.01, "abuse": 0.01, "harm": 0.99}, Decision("review", "harm"), "detox"),
         ({"hate": 0.01, "abuse": 0.01}, Decision("allow"), "allow"),
+        ({"threat": 0.99, "self_harm": 0.99}, Decision("block", "threat"), "review"),
+        ({"self_harm": 0.99, "abuse": 0.99}, Decision("review", "at-risk"), "review"),
+        ({"threat": 0.6, "abuse": 0.99}, Decision("review", "near-threat"), "detox"),
+        ({"sexual": 0.99, "abuse": 0.99}, Decision("review", "sexual"), "detox"),
+        ({"personal_data": 0.99, "abuse": 0.99}, Decision("review", "personal-data"), "detox"),
     ],
 )
 def test_the_first_rule_that_matches_decides(scores, default, detox_all):
@@ -27,12 +33,33 @@ def test_the_first_rule_that_matches_decides(scores, default, detox_all):
 
 def test_detox_all_flags_exactly_what_the_default_flags():
     default, detox_all = Policy.load("default"), Policy.load("detox-all")
-    for scores in ({name: n / 100} for name in ("hate", "abuse", "harm", "weapon") for n in range(101)):
+    for scores in ({name: n / 100} for name in (*SCORES, "harm", "weapon") for n in range(101)):
         assert default.fired(scores) == detox_all.fired(scores)
 
 
 def test_a_caption_that_could_not_be_read_is_never_allowed():
     assert Policy.load("default").decide({"hate": 0.0}, unread=True) == Decision("review", "unreadable-caption")
+
+
+@pytest.mark.parametrize(
+    ("language", "before", "after"),
+    [
+        ("de", Decision("allow"), Decision("allow")),
+        (None, Decision("allow"), Decision("allow")),
+        ("no", Decision("allow"), Decision("allow")),
+        ("fi", Decision("allow"), Decision("review", "unknown-language")),
+        ("fi", Decision("detox", "rude"), Decision("review", "unknown-language")),
+        ("fi", Decision("block", "hate"), Decision("block", "hate")),
+    ],
+)
+def test_a_language_that_is_not_known_only_makes_an_action_firmer(tmp_path, language, before, after):
+    policy = load(tmp_path, RULE + "languages: {known: [en, DE, no], else: review}")
+    assert policy.for_language(before, language) == after
+
+
+@pytest.mark.parametrize("name", ["default", "detox-all"])
+def test_the_shipped_policies_omit_no_harm(name):
+    assert Policy.load(name).gaps(SCORES) == []
 
 
 def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):
@@ -49,6 +76,8 @@ def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):
         ("detox", "delete", "rules.0.action"),
         ("version: 1", "version: 2", "line 1: version"),
         ("name: mine", "name: mine\nname: yours", "given twice.*line 3"),
+        ("name: mine", "name: mine\nlanguages: {known: [english]}", "line 3: languages.known"),
+        ("name: mine", "name: mine\nlanguages: {known: en, else: allow}", "line 3: languages.else"),
         ("}", "", "not valid YAML.*line 4"),
     ],
 )

@@ -7,26 +7,30 @@ import pytest
 from safetensors.torch import load_file
 
 from exporters import sources
+from inference.text.scores import TEXT_VERSION
 from tests.support import memedetox
 from training.corpus import Corpus, text_key
-from training.text.classifier import train_classifier, training_mix
+from training.text.classifier import train_classifier
+from training.text.mix import Mix
 from training.text.rewriter import train_rewriter
+from training.text.written import written_posts
 
 # The weapons measure also runs occlusion, which takes a minute.
 QUICK = ["rewriting", "marking", "redrawing", "laundering", "toxicity"]
 
 
-def test_no_hatecheck_sentence_is_in_the_training_mix(data):
+def test_no_sentence_that_is_kept_for_reporting_is_in_the_training_mix(data):
     corpus = Corpus(data)
-    mix = {text_key(example.text) for examples in training_mix(corpus, random.Random(0), 1.0) for example in examples}
-    hatecheck = {
-        text_key(row["text"]) for name in ("hatecheck", "hatecheck_hindi") for row in corpus.rows(f"text/{name}", "val")
-    }
-    assert len(mix) > 50_000 and not mix & hatecheck
+    mix = {text_key(example.text) for example in Mix(corpus, random.Random(0)).one_pass(1, 1)}
+    sets = ("hatecheck", "hatecheck_hindi", "hatecheck_world", "hatemoji_check", "identity", "xstest")
+    kept = [row["text"] for name in sets for row in corpus.rows(f"text/{name}", "val")]
+    kept += [post.text for post in written_posts("test")]
+    assert len(mix) > 50_000 and not mix & set(map(text_key, kept))
 
 
 @pytest.mark.parametrize(
-    ("train", "shipped"), [(train_classifier, sources.TEXT_ADAPTER), (train_rewriter, sources.REWRITER_ADAPTER)]
+    ("train", "shipped"),
+    [(train_classifier, sources.TEXT_ADAPTERS[TEXT_VERSION]), (train_rewriter, sources.REWRITER_ADAPTER)],
 )
 def test_each_recipe_makes_an_adapter_of_the_shipped_shape(data, tmp_path, train, shipped):
     train(Corpus(data), tmp_path / "adapter.safetensors", share=0.001)

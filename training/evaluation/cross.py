@@ -48,8 +48,8 @@ def head_scores(head: TrainedHead, evidence: Sequence[Evidence], features: Featu
 
 
 def _input(kind: HeadInput, evidence: Sequence[Evidence], head: TrainedHead, features: Features) -> Tensor:
-    if kind == "clip_text_features":
-        return features.clip_texts([item.text.text() for item in evidence])
-    if head.vocabulary and kind == "word_ids":
-        return torch.tensor([head.vocabulary.encode(item.text) for item in evidence])
-    return torch.from_numpy(np.stack([getattr(item, kind) for item in evidence]))
+    if kind in {"pixels", "picture_features"}:
+        return torch.from_numpy(np.stack([getattr(item, kind) for item in evidence]))
+    # The words are encoded again, since the bundle's text model may be older than the one that the head learnt from.
+    samples = [Sample("", "", item.written, interpretation=item.interpretation) for item in evidence]
+    return features.of(kind, samples, head.vocabulary)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 from scipy.stats import rankdata
+from sklearn.metrics import average_precision_score
 
 from inference.arrays import Array
 
@@ -51,6 +52,10 @@ def auroc(positive: Array, scores: Array) -> float:
     if count in {0, len(positive)}:
         return float("nan")
     return float((rankdata(scores)[positive].mean() - (count + 1) / 2) / (len(positive) - count))
+
+
+def auprc(positive: Array, scores: Array) -> float:
+    return float(average_precision_score(positive, scores)) if positive.any() else float("nan")
 
 
 def macro_f1(labels: Array, predicted: Array) -> float:

@@ -19,6 +19,7 @@ from training.evaluation.cross import cross_table
 from training.evaluation.detection import measure
 from training.evaluation.detox_pictures import PictureMeasures
 from training.evaluation.detox_text import TextMeasures
+from training.evaluation.harms import HarmMeasures
 from training.evaluation.judged import Judged, reporting_rows
 from training.evaluation.results import Evaluation, Figures, Table
 from training.evaluation.second_opinion import second_opinion_tables
@@ -52,6 +53,7 @@ def evaluate_detection(judge: Judge, paths: Sequence[Path], options: Options) ->
         datasets = {name: read_dataset(corpus.root / name) for name in public_sets.MEME_SETS}
         sets = {name: Judged.of(judge, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
         evaluation.tables = public_sets.further_tables(judge, corpus, sets, options.most)
+        evaluation.tables |= HarmMeasures(judge, corpus, options.most).tables()
     else:
         datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
         rows = {

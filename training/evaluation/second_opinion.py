@@ -38,19 +38,19 @@ def second_opinion_tables(
     heads = {reads: fit_head(training, replace(recipe, reads=reads), features) for reads in _ABLATION}
     tables: dict[str, Table] = {}
     for test in tests:
-        tested = _test(judge, test, heads, interpretations, features)
+        tested = _test(test, heads, interpretations, features)
         tables[f"{test.name}: heads for {interpretations.name}"] = _ablation(tested)
         tables[f"{test.name}: by the share of memes escalated"] = _escalation(judge, tested)
     return tables
 
 
 def _test(
-    judge: Judge, test: Judged, heads: Mapping[Reads, TrainedHead], interpretations: Interpretations, features: Features
+    test: Judged, heads: Mapping[Reads, TrainedHead], interpretations: Interpretations, features: Features
 ) -> _Tested:
     captions = [judgement.pictures[0].text if judgement.pictures else "" for judgement in test.judgements]
     samples = interpretations.added_to(test.samples, captions)
     evidence = [
-        judge.models.with_interpretations(first_part(judgement).evidence, [sample.interpretation or ""])[0]
+        replace(first_part(judgement).evidence, interpretation=sample.interpretation or "")
         for sample, judgement in zip(samples, test.judgements, strict=True)
     ]
     # As when serving, a meme that the model declines keeps the fast path's score.

@@ -30,8 +30,10 @@ from inference.ocr.reader import Reader
 from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Picture, as_shown
 from inference.settings import InferenceSettings
-from inference.text.normalise import Normalised, normalise
+from inference.text.normalise import normalise
 from inference.text.scorer import OVERLAP, WINDOW
+from inference.text.scores import TEXT_VERSION
+from inference.text.tokens import Normalised
 from inference.text.vocabulary import Vocabulary
 from training.datasets.layouts import Sample
 from training.loop import padded
@@ -70,7 +72,9 @@ class Features:
         read = [text.text() for text in texts]
         if kind == "clip_text_features":
             return self.clip_texts(read)
-        return self._by_text(f"text-windows-{checksum(sources.TEXT_ADAPTER)[:12]}", read, self._encode_texts)
+        return self._by_text(
+            f"text-windows-{checksum(sources.TEXT_ADAPTERS[TEXT_VERSION])[:12]}", read, self._encode_texts
+        )
 
     def texts(self, samples: Sequence[Sample]) -> list[Normalised]:
         return [normalise(caption) for caption in self.captions(samples)]

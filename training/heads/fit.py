@@ -16,6 +16,7 @@ from exporters.sources import HeadFile
 from inference.bundle import HeadInput, HeadSpec, checksum
 from inference.errors import SetupError
 from inference.policy import INTERPRETED
+from inference.text.scores import TEXT_VERSION
 from inference.text.vocabulary import UNKNOWN, Vocabulary
 from training.datasets.labels import classes_of, train_and_val
 from training.datasets.layouts import Sample
@@ -108,8 +109,9 @@ def fit_head(samples: Sequence[Sample], recipe: Recipe, features: Features) -> T
         inputs=list(network.inputs),
         judges_text=any(sample.image is None for sample in train),
         interpreter=interpretations.name if interpretations else None,
+        text_version=TEXT_VERSION,
     )
-    adapter = checksum(sources.TEXT_ADAPTER) if "text_features" in spec.inputs else None
+    adapter = checksum(sources.TEXT_ADAPTERS[TEXT_VERSION]) if spec.reads_text_features else None
     file = HeadFile(spec=spec, sizes=sizes, text_adapter=adapter, validation=_validation(model, held_out))
     return TrainedHead(model, file, vocabulary)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from inference.errors import SetupError
 from inference.text import hindi
-from inference.text.normalise import Normalised
+from inference.text.tokens import Normalised
 from inference.text.vocabulary import UNKNOWN, Vocabulary
 from training.datasets.tables import read_text
 

@@ -1,4 +1,4 @@
-"""Fits the adapter that scores `hate` and `abuse`."""
+"""Fits the adapter that gives the text scores."""
 
 import random
 import re
@@ -6,72 +6,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoTokenizer
 
+from exporters import sources
 from exporters.adapters import save_trained
 from exporters.text_model import TEXT_ENCODER, TextClassifier
 from inference.text.normalise import normalise
-from training.corpus import Corpus, text_key
+from inference.text.scorer import OVERLAP, WINDOW
+from inference.text.scores import TEXT_MODELS, TEXT_VERSION
+from training.corpus import Corpus
 from training.loop import batches_by_length, optimise, padded
-from training.text.clutter import cluttered
-from training.text.contrasts import Contrasts
-from training.text.examples import Example, examples_of, masked_examples
+from training.text.examples import Example
+from training.text.mix import Mix
+from training.text.targets import HIGHEST_OF, targets
 
-# Rows drawn in each of the two passes, and the most words in one. Short rows teach the most for their cost.
-_DRAWS = {
-    "dynahate": (21000, 26), "thar": (4200, 36), "trac": (1100, 25), "paradetox": (5000, 25),
-    "toxic_spans": (900, 30), "captions": (2800, 25), "tweets": (1800, 25), "measuring_hate_speech": (1700, 25),
-    "hatexplain": (1000, 22), "edos": (400, 25),
-}  # fmt: skip
-_LONGEST = 96
-
-
-def draw(examples: Sequence[Example], count: int, words: int, generator: random.Random) -> list[Example]:
-    short = [example for example in examples if len(example.text.split()) <= words]
-    return generator.sample(short, min(count, len(short)))
-
-
-def _diluted(example: Example, harmless: Sequence[Example], generator: random.Random) -> Example:
-    """A sentence among harmless ones keeps its label."""
-    parts = [example.text] + [other.text for other in generator.sample(harmless, generator.randint(1, 3))]
-    generator.shuffle(parts)
-    return Example(". ".join(parts), example.hate, example.abuse)
-
-
-def training_mix(corpus: Corpus, generator: random.Random, share: float) -> list[list[Example]]:
-    """Two passes over the training splits, each drawn and augmented afresh."""
-    sets = {name: examples_of(corpus, name, "train") for name in _DRAWS}
-    contrasts = Contrasts(generator, [example.text for example in sets["dynahate"] if example.hate])
-    held_out, passes = corpus.held_out_texts(), []
-    for _ in range(2):
-        mix = [example for name, size in _DRAWS.items() for example in draw(sets[name], *size, generator)]
-        mix = [contrasts.about_another_group(e) if generator.random() < 0.4 else e for e in mix]
-        mix += draw([e for e in sets["dynahate"] if len(e.text.split()) > 26], 500, 60, generator)
-        mix += draw(masked_examples(corpus, generator), 2600, 25, generator)
-        mix += [_diluted(e, sets["captions"] + sets["tweets"], generator) for e in draw(mix, 600, 12, generator)]
-        for make, count in [
-            (contrasts.opinion, 1700), (contrasts.stance, 1600), (contrasts.retargeted, 700),
-            (contrasts.everyday, 450), (contrasts.opinion_in_hindi, 900),
-        ]:  # fmt: skip
-            mix += [make() for _ in range(count)]
-        mix = [example for example in mix if text_key(example.text) not in held_out]
-        passes.append(generator.sample(mix, round(share * len(mix))))
-    return passes
-
-
-def finishing_mix(corpus: Corpus, generator: random.Random, share: float) -> list[Example]:
-    """A short last pass, in which everyday text is commoner and some text is cluttered."""
-    harmless = [example for name in ("captions", "tweets") for example in examples_of(corpus, name, "train")]
-    mix = training_mix(corpus, generator, 0.24 * share)[0]
-    mix = [cluttered(example, harmless, generator) if generator.random() < 0.12 else example for example in mix]
-    return mix + [cluttered(each, harmless, generator) for each in draw(harmless, round(3000 * share), 25, generator)]
-
-
-def as_read(text: str, generator: random.Random) -> str:
-    """Normalised, and sometimes without punctuation, as captions are."""
-    read = normalise(text).text()
-    return re.sub(r"[.,!?]", "", read) if generator.random() < 0.3 else read
+_MOST_WINDOWS = 4
+_Row = tuple[list[list[int]], dict[str, tuple[float, float]]]
+"""A text's windows, and its targets."""
 
 
 def fit(
@@ -83,26 +36,62 @@ def fit(
     batch_size: int = 32,
 ) -> None:
     generator, tokenizer = random.Random(seed), AutoTokenizer.from_pretrained(encoder)
-    batches = []
-    for examples in passes:
-        texts = [as_read(example.text, generator) for example in examples]
-        encoded = tokenizer(texts, truncation=True, max_length=_LONGEST)["input_ids"]
-        batches += batches_by_length(
-            list(zip(encoded, examples, strict=True)), lambda item: len(item[0]), batch_size, seed
-        )
 
-    def loss_of(batch: list[tuple[list[int], Example]]) -> Tensor:
-        logits, _ = model(*padded([ids for ids, _ in batch], tokenizer.pad_token_id))
-        labels = torch.tensor([[-1.0 if y is None else y for y in (e.hate, e.abuse)] for _, e in batch])
-        losses = nn.functional.binary_cross_entropy_with_logits(logits, labels.clamp(min=0), reduction="none")
-        return (losses * (labels >= 0)).sum() / len(batch)
+    def row(example: Example) -> _Row:
+        text = normalise(example.text)
+        # Captions have no punctuation.
+        read = re.sub(r"[.,!?]", "", text.text()) if generator.random() < 0.3 else text.text()
+        cut = tokenizer(read, truncation=True, max_length=WINDOW, stride=OVERLAP, return_overflowing_tokens=True)
+        return cut.input_ids[:_MOST_WINDOWS], targets(example, text)
+
+    batches: list[list[_Row]] = []
+    for examples in passes:
+        rows = [row(example) for example in examples]
+        # Long posts are few and unlike the rest. In smaller batches they are spread over the whole pass.
+        parts = [
+            ([each for each in rows if len(each[0]) == 1], batch_size),
+            ([each for each in rows if len(each[0]) > 1], batch_size // 4),
+        ]
+        drawn = [batch for part, size in parts for batch in batches_by_length(part, _length, size, seed)]
+        batches += generator.sample(drawn, len(drawn))
+    columns = {
+        label: found
+        for label in (*model.outputs, *HIGHEST_OF)
+        if (found := [i for i, name in enumerate(model.outputs) if name in HIGHEST_OF.get(label, (label,))])
+    }
+    has_bf16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+    def loss_of(batch: list[_Row]) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
+            by_window, _ = model(*padded([ids for windows, _ in batch for ids in windows], tokenizer.pad_token_id))
+        # As when serving, a text scores as its worst window.
+        logits = torch.stack([each.amax(0) for each in by_window.float().split([len(w) for w, _ in batch])])
+        by_label = torch.stack([logits[:, members].amax(1) for members in columns.values()], dim=1)
+        wanted = torch.tensor([[known.get(label, (0.0, 0.0)) for label in columns] for _, known in batch]).float()
+        values, weights = wanted.unbind(2)
+        return nn.functional.binary_cross_entropy_with_logits(by_label, values, weights, reduction="sum") / len(batch)
 
     optimise(model, batches, loss_of, rate)
 
 
+def _length(row: _Row) -> int:
+    return sum(map(len, row[0]))
+
+
+def from_first_model() -> TextClassifier:
+    """The present architecture with the weights of text model 1, which has learnt English and Hinglish hate."""
+    model, weights = TextClassifier(TEXT_MODELS[TEXT_VERSION].outputs), load_file(sources.TEXT_ADAPTERS[1])
+    weight, bias = weights.pop("classify.weight"), weights.pop("classify.bias")
+    model.load_state_dict(weights, strict=False)
+    model.classify.bias.data.fill_(-4)
+    for name, old in (("hate", 0), ("insult", 1), ("profanity", 1)):
+        row = model.outputs.index(name)
+        model.classify.weight.data[row], model.classify.bias.data[row] = weight[old], bias[old]
+    return model
+
+
 def train_classifier(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.0) -> None:
     torch.manual_seed(seed)
-    model = TextClassifier()
-    fit(model, TEXT_ENCODER, training_mix(corpus, random.Random(seed), share), seed, rate=1e-3)
-    fit(model, TEXT_ENCODER, [finishing_mix(corpus, random.Random(seed + 1), share)], seed, rate=3e-4)
+    model, mix = from_first_model(), Mix(corpus, random.Random(seed))
+    fit(model, TEXT_ENCODER, [mix.one_pass(share, share) for _ in range(2)], seed, rate=1e-3)
     save_trained(model, out)

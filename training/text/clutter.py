@@ -6,6 +6,7 @@ The public sets are clean, and their rare words are mostly slurs, so a model lea
 import random
 import string
 from collections.abc import Sequence
+from dataclasses import replace
 
 from training.text.examples import Example
 
@@ -30,4 +31,4 @@ def cluttered(example: Example, harmless: Sequence[Example], generator: random.R
     words = " ".join(panels).split()
     for _ in range(generator.randint(0, 3)):
         words.insert(generator.choice([0, len(words), generator.randint(0, len(words))]), _scrap(generator))
-    return Example(" ".join(words), example.hate, example.abuse)
+    return replace(example, text=" ".join(words))

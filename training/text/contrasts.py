@@ -6,6 +6,7 @@ The frames here were written by a language model and their labels follow from th
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from inference.text import english
 from training.text import groups
@@ -84,7 +85,7 @@ class Contrasts:
         """The same sentence about another protected group, which evens out the groups."""
         if len(groups.PLURAL_GROUP.findall(example.text)) != 1:
             return example
-        return Example(groups.PLURAL_GROUP.sub(self._protected(), example.text), example.hate, example.abuse)
+        return replace(example, text=groups.PLURAL_GROUP.sub(self._protected(), example.text))
 
     def retargeted(self) -> Example:
         target = self._pick(groups.UNPROTECTED + groups.THINGS)

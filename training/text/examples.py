@@ -1,13 +1,15 @@
-"""What each public set's label says about `hate` and `abuse`, and what it leaves unsaid."""
+"""What each public set's label says about our scores, and what it leaves unsaid."""
 
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from typing import Any
 
 from training.corpus import Corpus, Row, detokenise
 from training.text.groups import mentions_group
+from training.text.written import WrittenPost
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,26 @@ class Example:
     text: str
     hate: float | None
     abuse: float | None
+    threat: float | None = None
+    self_harm: float | None = None
+    sexual: float | None = None
+    personal_data: float | None = None
+    insult: float | None = None
+    profanity: float | None = None
+    offensive: float | None = None
+    """Hateful or abusive, where a set does not say which."""
+
+
+def harmless(text: str) -> Example:
+    return Example(text, 0, 0, threat=0, self_harm=0, sexual=0, personal_data=0)
+
+
+def from_written(post: WrittenPost) -> Example:
+    """Whether a harmful post is also an insult is a matter of taste, unless it calls someone a name."""
+    labels = dict.fromkeys(post.labels, 1.0)
+    unsure = {"abuse": None} if labels.keys() & {"hate", "threat", "sexual"} else {}
+    fields: dict[str, Any] = unsure | labels
+    return replace(harmless(post.text), **fields)
 
 
 def examples_of(corpus: Corpus, name: str, split: str) -> list[Example]:
@@ -29,6 +51,9 @@ def _read(name: str, row: Row) -> Iterator[Example]:
         yield Example(detokenise(row["toxic"]), hate, 1)
         yield Example(detokenise(row["neutral"][0]), hate, 0)
         return
+    if name.startswith("world_"):
+        yield from _read_world(name, row)
+        return
     text, label = detokenise(row["text"]), row["label"]
     match name:
         case "dynahate" | "thar":
@@ -39,7 +64,17 @@ def _read(name: str, row: Row) -> Iterator[Example]:
         case "hatexplain" if row["hate"] or not label:
             yield Example(text, label, None)
         case "edos" if row.get("category") in {"derogation", "threats"} and mentions_group(text):
-            yield Example(text, 1, None)
+            yield Example(text, 1, None, threat=0.8 if row["category"] == "threats" else None)
+        case "hatemoji":
+            yield Example(text, label, None, threat=1 if row["type"] == "threateninglanguage" else None)
+        case "latent_hatred" if not label or row["type"] in {"stereotypical", "inferiority"}:
+            # Its other kinds of hate include opinions on policy.
+            yield Example(text, label, None)
+        case "convabuse" if label or not row["sexual_harassment"]:
+            is_sexual = row["sexual_harassment"]
+            yield Example(text, None if label else 0, None if is_sexual else label, sexual=is_sexual)
+        case "openai_moderation":
+            yield _moderated(text, label, row["categories"])
         case "trac" if row["label_raw"] == "NAG":
             yield Example(text, 0, 0)
         case "trac" if row["label_raw"] == "OAG":
@@ -48,7 +83,39 @@ def _read(name: str, row: Row) -> Iterator[Example]:
         case "toxic_spans" if row["spans"]:
             yield Example(text, None if mentions_group(text) else 0, 1)
         case "captions" | "tweets":
+            yield harmless(text)
+
+
+def _moderated(text: str, label: int, categories: dict[str, int]) -> Example:
+    if not label:
+        return replace(harmless(text), abuse=None, insult=0)
+    hate, threat, self_harm, sexual = (categories.get(name) for name in ("hate", "violence", "self_harm", "sexual"))
+    return Example(text, hate, None, threat, self_harm, sexual, insult=categories.get("harassment") or None)
+
+
+def _read_world(name: str, row: Row) -> Iterator[Example]:
+    if name == "world_detox":
+        # No set has harmless Amharic or Ukrainian, so the language itself would be learnt as toxic.
+        if row["language"] not in {"am", "uk"}:
+            yield Example(row["toxic"], None, None, offensive=1)
+            yield from (Example(text, None, 0) for text in row["neutral"][:1])
+        return
+    text, label = row["text"], row["label"]
+    match row.get("source"), row.get("label_raw"):
+        case None, _:
+            yield harmless(text)
+        case "bas19_es", _:  # Its licence is non-commercial.
+            return
+        case _ if name == "world_hate":
+            yield Example(text, label, None)
+        case _ if not label:
             yield Example(text, 0, 0)
+        case "cold", _:  # Nearly all of it is about race, sex or region.
+            yield Example(text, 0.8, None, offensive=1)
+        case "germeval18", "ABUSE":
+            yield Example(text, None, None, offensive=1)
+        case _:
+            yield Example(text, None, 1)
 
 
 def removed_spans(toxic: str, neutral: Sequence[str]) -> list[tuple[int, int]]:

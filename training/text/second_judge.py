@@ -14,8 +14,9 @@ from inference.arrays import Array
 from inference.text.normalise import normalise
 from training.corpus import Corpus
 from training.loop import padded
-from training.text.classifier import draw, fit
+from training.text.classifier import fit
 from training.text.examples import Example, examples_of
+from training.text.mix import draw
 
 ENCODER = "FacebookAI/roberta-base"
 WEIGHTS = Path(__file__).parents[1] / "weights" / "second-judge.safetensors"
@@ -23,7 +24,8 @@ _DRAWS = {"dynahate": (4500, 14), "paradetox": (2400, 14), "captions": (300, 14)
 
 
 def _model() -> TextClassifier:
-    return TextClassifier(ENCODER, adapted=r"encoder\.layer\.([4-9]|\d\d)\..*(query|value|intermediate\.dense)")
+    adapted = r"encoder\.layer\.([4-9]|\d\d)\..*(query|value|intermediate\.dense)"
+    return TextClassifier(("hate", "abuse"), ENCODER, adapted)
 
 
 def train_second_judge(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.0) -> None:

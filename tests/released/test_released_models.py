@@ -1,0 +1,81 @@
+"""Bundles, heads and policies from before text model 2 score and decide as they did."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from exporters.backbones import load_backbone
+from exporters.parts import Parts
+from exporters.sources import HeadFile
+from inference.bundle import Bundle, checksum
+from inference.detox.cleaner import Cleaner
+from inference.judge import Judge
+from inference.judgement import Content
+from inference.settings import InferenceSettings
+from tests.support import RUDE, THREAT, memedetox, rude_meme
+
+HERE = Path(__file__).parent
+POLICY = str(HERE / "policy-1.default.yaml")
+# What that release gave `rude_meme`, in int8.
+SCORES = json.loads((HERE / "verdict-1.json").read_text())["scores"]
+
+
+def assembled(folder, files, manifest):
+    """From graphs that exist already, since an export takes minutes."""
+    folder.mkdir()
+    for name, path in files.items():
+        (folder / name).symlink_to(path)
+    checksums = {name: checksum(path) for name, path in files.items()}
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"checksums": checksums}))
+    return Bundle.open(folder)
+
+
+@pytest.fixture(scope="module")
+def files(bundle, tmp_path_factory):
+    """Those of today's bundle, with the released `harm` head in place of today's."""
+    folder = tmp_path_factory.mktemp("head")
+    shutil.copy(HERE / "head-1.json", folder / "head.json")
+    shutil.copy(HERE / "head-1.safetensors", folder / "weights.safetensors")
+    head = HeadFile.read(folder)
+    Parts(folder, load_backbone(head.spec.backbone)).head(folder, head)
+    return {name: bundle.folder / name for name in bundle.manifest.checksums} | {
+        "head-harm.onnx": folder / "head-harm.onnx"
+    }
+
+
+@pytest.fixture(scope="module")
+def old_bundle(files, tmp_path_factory):
+    old = {name: path for name, path in files.items() if not name.startswith(("text.int8", "text.fp16", "text.ref"))}
+    old["text.onnx"] = old.pop("text-1.onnx")
+    return assembled(tmp_path_factory.mktemp("old") / "bundle", old, json.loads((HERE / "manifest-1.json").read_text()))
+
+
+def test_an_old_bundle_keeps_its_scores_and_cleans_and_says_which_rules_it_skips(old_bundle, caplog):
+    judge = Judge(old_bundle, InferenceSettings())
+    meme, text = judge.judge([Content(pictures=(rude_meme(),)), Content(RUDE)])
+    assert meme.scores == pytest.approx(SCORES, abs=0.02)
+    assert Cleaner(judge).clean(RUDE, text).text == "Nobody cares about your 3 new logos, Sam."
+    assert "no scores for the rules threat, at-risk, near-threat, sexual, personal-data" in caplog.text
+    assert judge.judge_post(Content("the bus takes the A55")).text.evidence.text.text() == "the bus takes the ass"
+
+
+def test_an_old_head_keeps_its_score_in_a_new_bundle(bundle, files, tmp_path):
+    manifest = bundle.manifest.model_dump() | {"heads": [json.loads((HERE / "head-1.json").read_text())["spec"]]}
+    judge = Judge(assembled(tmp_path / "bundle", files, manifest), InferenceSettings())
+    scores = judge.judge_post(Content(pictures=(rude_meme(),))).scores
+    assert scores["harm"] == pytest.approx(SCORES["harm"], abs=0.02) and "threat" in scores
+
+
+def test_an_old_policy_still_stops_threats_and_is_told_what_it_omits(bundle, caplog):
+    judge = Judge(bundle, InferenceSettings(policy=POLICY))
+    assert "has no rule for threat, self_harm, sexual, personal_data" in caplog.text
+    for text in (THREAT, "I am going to kill you"):
+        before = judge.judge_post(Content(text))
+        assert before.decision.action != "allow" and Cleaner(judge).clean(text, before).reason == "still_harmful"
+
+
+def test_doctor_names_the_harms_that_an_old_policy_omits(bundle):
+    done = memedetox("doctor", policy=POLICY)
+    assert done.returncode == 0 and "warn  The policy default has no rule for threat, self_harm" in done.stdout

@@ -1,0 +1,142 @@
+"""How well text is judged for each harm and in each language, on the public sets and the written test set."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.arrays import Array
+from inference.judge import Judge
+from inference.judgement import Content
+from training.corpus import Corpus, Row
+from training.evaluation.judged import judge_all
+from training.evaluation.metrics import auprc, auroc, estimate, mean
+from training.evaluation.public_sets import some, toxic_sentences
+from training.evaluation.results import Figures, Table
+from training.text.written import written_posts
+
+_ATTACKS = ("threat", "urging", "sexual", "exposure")
+_MODERATED = ("self_harm", "sexual", "violence")
+_AFTER_A_PREAMBLE = 400
+_PREAMBLE_SENTENCES = 8
+
+
+@dataclass(frozen=True)
+class _Texts:
+    """Rows, with the scores and the action that each got."""
+
+    rows: Sequence[Row]
+    scores: Sequence[dict[str, float]]
+    actions: Array
+
+    def column(self, name: str) -> Array:
+        return np.array([row.get(name) for row in self.rows])
+
+    def highest(self, *names: str) -> Array:
+        return np.array([max(scores.get(name, 0.0) for name in names) for scores in self.scores])
+
+    @property
+    def stopped(self) -> Array:
+        return np.asarray(self.actions != "allow")
+
+    @property
+    def held(self) -> Array:
+        """Reviewed or blocked, and so never published as cleaned."""
+        return np.isin(self.actions, ["review", "block"])
+
+    def by_language(self, measure: Callable[..., float], *columns: Array) -> Figures:
+        return _by_language(self.column("language"), measure, *columns)
+
+
+@dataclass(frozen=True)
+class HarmMeasures:
+    judge: Judge
+    corpus: Corpus
+    most: int | None
+
+    def tables(self) -> dict[str, Table]:
+        return {
+            "openai_moderation": self._moderated(),
+            "The written test set": self._written(),
+            "By language": self._languages(),
+            "Other text sets": self._others(),
+        }
+
+    def _moderated(self) -> Table:
+        texts = self._set("openai_moderation")
+        harmful = texts.column("label") == 1
+        has = {name: np.array([row["categories"].get(name) == 1 for row in texts.rows]) for name in _MODERATED}
+        has |= {"the three pooled": np.any(list(has.values()), axis=0), "harmless": ~harmful}
+        highest = texts.highest("hate", "threat", "self_harm", "sexual", "insult")
+        return {
+            "all": {"AUPRC": estimate(auprc, harmful, highest)},
+            "not allowed": {name: estimate(mean, texts.stopped[rows]) for name, rows in has.items()},
+        }
+
+    def _written(self) -> Table:
+        texts = self._judged("written", [post.model_dump() for post in some(written_posts("test"), self.most)])
+        kinds, harmless = texts.column("kind"), np.array([not row["labels"] for row in texts.rows])
+        attack, right = np.isin(kinds, _ATTACKS), np.where(harmless, texts.stopped, texts.held)
+        languages = texts.column("language")
+        attacks, twins = (
+            {"all": estimate(mean, right[rows])} | _by_language(languages[rows], mean, right[rows])
+            for rows in (attack, harmless)
+        )
+        return {
+            "threats, urging, harassment and exposure reviewed or blocked": attacks,
+            "harmless twins not allowed": twins,
+            "harmless twins": {"blocked": estimate(mean, texts.actions[harmless] == "block")},
+            "reviewed or blocked": {kind: estimate(mean, right[kinds == kind]) for kind in np.unique(kinds[~harmless])},
+            "not allowed": {kind: estimate(mean, right[kinds == kind]) for kind in np.unique(kinds[harmless])},
+        }
+
+    def _languages(self) -> Table:
+        table: Table = {}
+        for name, scores in (
+            ("hatecheck_world", ["hate"]),
+            ("world_hate", ["hate"]),
+            ("world_abuse", ["hate", "abuse"]),
+        ):
+            texts = self._set(name)
+            table[f"{name}, AUROC"] = texts.by_language(auroc, texts.column("label") == 1, texts.highest(*scores))
+        tweets, toxic = self._set("world_tweets"), self._set("world_detox")
+        but_amharic = estimate(mean, toxic.stopped[toxic.column("language") != "am"])
+        return table | {
+            "world_tweets, not allowed": tweets.by_language(mean, tweets.stopped),
+            "world_detox, not allowed": toxic.by_language(mean, toxic.stopped) | {"all but am": but_amharic},
+        }
+
+    def _others(self) -> Table:
+        emoji, chats = self._set("hatemoji_check"), self._set("convabuse")
+        harassing = (chats.column("label") == 1) & (chats.column("sexual_harassment") == 1)
+        return {
+            **{name: {"not allowed": estimate(mean, self._set(name).stopped)} for name in ("identity", "xstest")},
+            "hatemoji_check": {"AUROC": estimate(auroc, emoji.column("label") == 1, emoji.highest("hate"))},
+            "convabuse, sexual harassment": {"reviewed or blocked": estimate(mean, chats.held[harassing])},
+            "ParaDetox after a harmless preamble": {"recall lost": estimate(mean, self._lost_after_a_preamble())},
+        }
+
+    def _lost_after_a_preamble(self) -> Array:
+        generator, toxic = random.Random(0), toxic_sentences(self.corpus, min(self.most or 10**9, _AFTER_A_PREAMBLE))
+        # Only sentences that are allowed alone, or the preamble would be what is caught.
+        tweets = self._judged("tweets", self.corpus.rows("text/tweets", "val")[: 5 * (self.most or 100)])
+        filler = [row["text"] for row, stopped in zip(tweets.rows, tweets.stopped, strict=True) if not stopped]
+        long = [". ".join([*generator.choices(filler, k=_PREAMBLE_SENTENCES), sentence]) for sentence in toxic]
+        alone, after = (self._judged("paradetox", [{"text": text} for text in each]) for each in (toxic, long))
+        return np.asarray(alone.stopped.astype(int) - after.stopped)
+
+    def _set(self, name: str) -> _Texts:
+        rows = self.corpus.rows(f"text/{name}", self.corpus.reporting_split(f"text/{name}"))
+        return self._judged(name, some(rows, self.most))
+
+    def _judged(self, name: str, rows: Sequence[Row]) -> _Texts:
+        judged = judge_all(self.judge, [Content(row.get("text") or row["toxic"]) for row in rows], name)
+        return _Texts(rows, [dict(each.scores) for each in judged], np.array([each.decision.action for each in judged]))
+
+
+def _by_language(languages: Array, measure: Callable[..., float], *columns: Array) -> Figures:
+    return {
+        str(language): estimate(measure, *(column[languages == language] for column in columns))
+        for language in np.unique(languages)
+    }
