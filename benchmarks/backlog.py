@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
-from memedetox.child_worker import child_worker
+from memedetox.commands.child_worker import child_worker
 from streams.kafka.client import reader_config
 from streams.kafka.security import librdkafka_config
 from streams.kafka.topics import Cluster

@@ -18,10 +18,10 @@ from rapidocr import RapidOCR
 from transformers import AutoTokenizer
 
 from exporters import sources
-from exporters.backbones import load_backbone
+from exporters.modules.backbones import load_backbone
+from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import load_head, load_text_classifier
-from exporters.text_model import TEXT_ENCODER
-from inference.clip import clip_pixels
+from inference.detectors.clip import clip_pixels
 
 BATCH = 8
 

@@ -11,9 +11,9 @@ from statistics import mean
 
 from PIL import Image, ImageOps
 
-from inference.hash_lists import HashList
-from inference.pictures.meme import with_bar
+from inference.lettering.memes import with_bar
 from inference.pictures.pdq import pdq, pdq_without_margins
+from moderation.policy.hash_lists import HashList
 
 EACH_SET = 30
 generator = random.Random(0)

@@ -11,10 +11,10 @@ from PIL import Image
 
 from exporters.sources import ocr_models
 from inference.arrays import Array
-from inference.graph import Graph
 from inference.ocr import prepare
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import OcrGraph
+from inference.runtime.graph import Graph
 from training.corpus import Corpus
 from training.evaluation.metrics import word_f1
 

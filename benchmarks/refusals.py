@@ -2,13 +2,14 @@
 
 import time
 
-from inference.settings import InferenceSettings
-from memedetox.moderator import Pipeline
-from streams.posts import read_post
+from memedetox.startup import ensure_bundle
+from moderation.posts.reading import read_post
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from tests.streams.bad_posts import over_limit
 
-pipeline = Pipeline(InferenceSettings())
+service = ModerationService.load(ensure_bundle(settings := ModerationSettings()), settings)
 for name, (message, _) in over_limit().items():
     started = time.perf_counter()
-    error = pipeline.classify(read_post(message, b"key")).error
+    error = service.judge(read_post(message, b"key")).verdict.error
     print(f"{name}: {error and error.code} in {time.perf_counter() - started:.2f} s")

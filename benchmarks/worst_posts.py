@@ -24,14 +24,14 @@ import yaml
 from PIL import ExifTags, Image, ImageFilter
 
 from inference import limits
-from inference.detox.cleaner import Cleaner
 from inference.errors import BadPost
-from inference.judge import Judge
-from inference.judgement import Content
-from inference.pictures.meme import captioned
-from inference.settings import InferenceSettings
-from memedetox.samples import cat, pistol
+from inference.lettering.memes import captioned
+from memedetox.inputs.samples import cat, pistol
 from memedetox.startup import ensure_bundle
+from moderation.cleaning.records import CleaningOrder
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from tests.costly_posts import HINDI, animation, on_canvas, page, photo, prose, screenshot, with_scans
 from tests.support import RUDE, saved
 
@@ -114,14 +114,17 @@ def make(name, folder):
         (folder / name).write_bytes(pickle.dumps(CASES[name]()))
 
 
-def answer(judge, cleaner, post):
-    judged = judge.judge_post(post)
+def answer(service, role, content):
+    post = ReceivedPost(content, "post")
+    if role == "detox":
+        # With no readings, as when they did not fit the record.
+        cleaned = service.clean(post, CleaningOrder(id="post", decision_id="", scores={}))
+        reason, after = cleaned.cleaning.reason, cleaned.cleaning.after
+        return (f"withheld {reason}", cleaned.before.cost) if reason else ("cleaned", after.cost)
+    judged = service.judge(post).judgement
     if isinstance(judged, BadPost):
         return f"error {judged.code}", 0
-    if cleaner is None:
-        return f"{judged.decision.action} {judged.decision.rule or ''}", judged.cost
-    cleaning = cleaner.clean(post.text, judged)
-    return (f"withheld {cleaning.reason}", judged.cost) if cleaning.reason else ("cleaned", cleaning.after.cost)
+    return f"{judged.decision.action} {judged.decision.rule or ''}", judged.cost
 
 
 def resident():
@@ -132,13 +135,13 @@ def measure(role, names, folder, copies):
     """Prints a row for each case. Returns those sent to detox, and whether all kept within the bounds."""
     chart = yaml.safe_load((Path(__file__).parents[1] / "helm" / "values-cpu.yaml").read_text())[role]
     limit = chart["resources"]["limits"]
-    settings = InferenceSettings(threads=int(limit["cpu"]))
-    judge = Judge(ensure_bundle(settings), settings)
-    cleaner, flagged, slowest = Cleaner(judge) if role == "detox" else None, [], 0
+    settings = ModerationSettings(threads=int(limit["cpu"]), repost_cache_mb=0)
+    service = ModerationService.load(ensure_bundle(settings), settings)
+    flagged, slowest = [], 0
     for name in names:
         post, started, peak = pickle.loads((folder / name).read_bytes()), sum(os.times()[:4]), 0
         with ThreadPoolExecutor(copies) as threads:
-            answers = [threads.submit(answer, judge, cleaner, post) for _ in range(copies)]
+            answers = [threads.submit(answer, service, role, post) for _ in range(copies)]
             while wait(answers, 0.02).not_done:
                 peak = max(peak, resident())
         (outcome, cost), seconds = answers[0].result(), (sum(os.times()[:4]) - started) / copies

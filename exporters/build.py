@@ -8,14 +8,13 @@ import torch
 from rich.console import Console
 
 from exporters import sources
-from exporters.backbones import load_backbone
-from exporters.faster import check_scores
+from exporters.graphs.faster import check_scores
+from exporters.modules.backbones import load_backbone
 from exporters.parts import Parts
 from exporters.progress import own_progress
 from exporters.staging import locked, staged
-from inference.bundle import MANIFEST, Bundle, Manifest, checksum, graph_file, older_text_graph
 from inference.errors import SetupError
-from inference.text.scores import TEXT_VERSION
+from inference.runtime.bundle import MANIFEST, TEXT_VERSION, Bundle, Manifest, checksum, graph_file, older_text_graph
 
 
 def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle | None = None) -> Bundle:

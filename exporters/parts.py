@@ -12,23 +12,22 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer
 
 from exporters import probes, sources
-from exporters.adapters import load_trained
-from exporters.attribution import Attribution, FeaturesAndPatches, attention_pooling
-from exporters.backbones import Backbone, revision_of
-from exporters.faster import write_faster
-from exporters.graphs import HalfEmbedding, export_graph
-from exporters.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
-from exporters.ocr_models import write_any_height
-from exporters.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
+from exporters.graphs.export import HalfEmbedding, export_graph
+from exporters.graphs.faster import write_faster
+from exporters.graphs.ocr_models import write_any_height
+from exporters.modules.adapters import load_trained
+from exporters.modules.attribution import Attribution, FeaturesAndPatches, attention_pooling
+from exporters.modules.backbones import Backbone, revision_of
+from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
+from exporters.modules.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
+from exporters.modules.text_model import TEXT_ENCODER, TextClassifier
 from exporters.sources import HeadFile
-from exporters.text_model import TEXT_ENCODER, TextClassifier
-from inference import prompts
-from inference.bundle import Bundle, HeadInput, older_text_graph
-from inference.clip import clip_ids, clip_pixels
+from inference.detectors import prompts
+from inference.detectors.clip import clip_ids, clip_pixels
 from inference.ocr.paddle import as_input
 from inference.ocr.shapes import SIZES
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, HeadInput, older_text_graph
 from inference.text import vocabulary
-from inference.text.scores import TEXT_MODELS, TEXT_VERSION
 
 _SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
 Inputs = dict[str, Tensor]
@@ -51,7 +50,7 @@ def load_head(folder: Path, head: HeadFile, backbone: Backbone) -> Calibrated:
 
 
 def load_text_classifier(version: int = TEXT_VERSION) -> TextClassifier:
-    model = TextClassifier(TEXT_MODELS[version].outputs)
+    model = TextClassifier(TEXT_OUTPUTS[version])
     load_trained(model, sources.TEXT_ADAPTERS[version])
     return model
 
@@ -115,11 +114,11 @@ class Parts:
             "clip-text", self.backbone.text, ["features"], {"ids": ids(_SENTENCES[:2])}, {"ids": ids(_SENTENCES)}
         )
         self._save_tokenizer("clip-text", self.backbone.tokenizer)
-        weapon, background = (
-            self.backbone.text(ids([prompts.as_caption(subject) for subject in subjects])).numpy()
-            for subjects in (prompts.WEAPON, prompts.BACKGROUND)
-        )
-        np.savez(self.folder / "prompts.npz", weapon=weapon, background=background)
+        embedded: dict[str, Any] = {
+            name: self.backbone.text(ids([prompts.as_caption(subject) for subject in subjects])).numpy()
+            for name, subjects in sources.PROMPT_SETS.items()
+        }
+        np.savez(self.folder / "prompts.npz", **embedded)
 
     def head(self, folder: Path, head: HeadFile) -> None:
         name, width = f"head-{head.spec.name}", self.backbone.picture(self._pixels(1)).shape[1]

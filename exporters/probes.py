@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_sample_images
 
-from inference.pictures.meme import captioned, with_bar
+from inference.lettering.memes import captioned, with_bar
 
 SENTENCES = [
     "what a lovely morning for a walk",

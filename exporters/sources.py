@@ -8,19 +8,19 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from inference import prompts
-from inference.bundle import FORMAT_VERSION, HeadSpec, checksum
-from inference.errors import SetupError
-from inference.text.scores import TEXT_MODELS, TEXT_VERSION
-from inference.validation import summarise
+from inference.detectors import prompts
+from inference.errors import SetupError, summarise
+from inference.runtime.bundle import FORMAT_VERSION, TEXT_OUTPUTS, TEXT_VERSION, HeadSpec, checksum
+from inference.scores import HARM, PROMPTS
 
 DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
 WEIGHTS = Path(__file__).parent / "weights"
-TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_MODELS}
+TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_OUTPUTS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
 INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 2
+PROMPT_SETS: dict[str, Sequence[str]] = {**PROMPTS, "background": prompts.BACKGROUND}
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
 _RECIPE = 2
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
@@ -64,7 +64,7 @@ def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
     names = [head.spec.name for head in heads.values()]
     if len(set(names)) < len(names):
         raise SetupError("Two heads have one name: train one again with another --name")
-    if "harm" not in names:
+    if HARM.name not in names:
         heads[HARM_HEAD] = HeadFile.read(HARM_HEAD)
     backbones = {head.spec.backbone for head in heads.values()}
     if len(backbones) > 1:
@@ -83,7 +83,7 @@ def older_text_versions(heads: dict[Path, HeadFile]) -> list[int]:
 
 def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
     """All that goes into a bundle but the hub's models, whose revisions are known only once they load."""
-    prompt_text = json.dumps([prompts.as_caption(subject) for subject in prompts.WEAPON + prompts.BACKGROUND])
+    prompt_text = json.dumps([prompts.as_caption(subject) for each in PROMPT_SETS.values() for subject in each])
     return {
         "recipe": f"{FORMAT_VERSION}.{_RECIPE}",
         "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),

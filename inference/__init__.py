@@ -1,1 +1,1 @@
-"""Pictures and text in, judgements and cleaned posts out. Knows nothing of Kafka or PyTorch."""
+"""The models. Pixels and text in; captions, scores, heat maps and edits out. Knows no policy, Kafka or PyTorch."""

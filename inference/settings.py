@@ -29,11 +29,9 @@ class InferenceSettings(EnvironmentSettings):
     cache_dir: Path = Field(
         default_factory=lambda: user_cache_path("memedetox"), description="Bundles, engines, prompts and features."
     )
-    policy: str = Field("default", description="`default`, `detox-all` or a policy file.")
     device: Literal["auto", "tensorrt", "cuda", "cpu"] = Field("auto", description="Where the graphs run.")
     precision: Literal["auto", "int8", "fp16", "fp32"] = Field("auto", description="`auto`: int8 on a CPU, else fp16.")
     threads: int | None = Field(None, ge=1, description="Cores to use. Unset, the container's CPU limit, or all.")
-    repost_cache_mb: int = Field(64, ge=0, description="Memory for the scores of content already seen. 0 is off.")
     tesseract: str = Field("tesseract", description="The program that reads Devanagari.")
     llm_url: str | None = Field(None, description="An OpenAI-compatible server for rewriting, up to `/v1`.")
     llm_model: str | None = Field(None, description="The model to ask that server for.")

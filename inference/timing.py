@@ -1,4 +1,4 @@
-"""Lets whoever runs the pipeline see how long each stage takes."""
+"""Reports how long each stage takes, and other counts of work, to whoever runs the models."""
 
 import contextlib
 import time
@@ -12,6 +12,7 @@ class Stopwatch:
 
     report: Callable[[str, float], None] = lambda stage, seconds: None
     report_batch: Callable[[str, int], None] = lambda stage, size: None
+    report_cache_lookup: Callable[[bool], None] = lambda hit: None
     report_tokens: Callable[[str, str, int], None] = lambda server, kind, count: None
 
     @contextlib.contextmanager

@@ -7,23 +7,27 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 from pydantic.fields import FieldInfo
 
-from inference.settings import InferenceSettings
+from inference.scores import SCORES
+from moderation.settings import ModerationSettings
 from streams import asyncapi
-from streams.metrics import Metrics
+from streams.monitoring.metrics import Metrics
 from streams.settings import StreamSettings
 
 _NOTICE = "Made from the code by `make reference`."
 
 
 def pages() -> dict[str, str]:
-    fields = InferenceSettings.model_fields | StreamSettings.model_fields
+    fields = ModerationSettings.model_fields | StreamSettings.model_fields
     settings = [f"| `{name.upper()}` | {_default(field)} | {_meaning(field)} |" for name, field in fields.items()]
     metrics = [
         f"| `{metric.name}` | {metric.kind} | {', '.join(f'`{label}`' for label in metric.labels)} | {metric.meaning} |"
         for metric in Metrics().catalogue
     ]
+    scores = [f"| `{s.name}` | {s.meaning} | {s.looks_at} | {'yes' if s.editable else 'no'} |" for s in SCORES]
     lines = [
-        "# Settings and metrics", "", _NOTICE, "",
+        "# Scores, settings and metrics", "", _NOTICE, "",
+        "## Scores", "", "Each is from 0 to 1. Words are the post's text and each picture's caption.", "",
+        "| Score | Meaning | Looks at | Editing can remove it |", "|---|---|---|---|", *scores, "",
         "## Settings", "", "Each is an environment variable. S3 takes the usual `AWS_*` ones.", "",
         "| `MEMEDETOX_…` | Default | Meaning |", "|---|---|---|", *settings, "",
         "## Metrics", "", "`/metrics` also has the usual `process_*` ones.", "",

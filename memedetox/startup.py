@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from exporters.sources import cached_bundle
-from inference.bundle import MANIFEST, Bundle
 from inference.errors import SetupError
-from inference.policy import Policy
-from inference.settings import EnvironmentSettings, InferenceSettings
+from inference.runtime.bundle import MANIFEST, Bundle
+from inference.settings import EnvironmentSettings
+from moderation.policy.rules import Policy
+from moderation.settings import ModerationSettings
 
 Settings = TypeVar("Settings", bound=EnvironmentSettings)
 # -P keeps the user's folder off the import path, where a folder named like one of our packages would shadow it.
@@ -37,7 +38,7 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise SetupError(f"Cannot write to {folder}: {error.strerror}") from None
 
 
-def ensure_bundle(settings: InferenceSettings) -> Bundle:
+def ensure_bundle(settings: ModerationSettings) -> Bundle:
     """The bundle that was named, or the shipped models' own. Another process builds it, to keep PyTorch out."""
     Policy.load(settings.policy)  # A wrong policy should not wait for a build to be told so.
     folder = settings.bundle or cached_bundle(settings.cache_dir)

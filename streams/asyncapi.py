@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from moderation.posts.messages import Cleaned, Verdict
+from moderation.posts.reading import Post
 from streams import records
-from streams.messages import Cleaned, Verdict
-from streams.posts import Post
 from streams.settings import StreamSettings
 
 _KEY = {"kafka": {"key": {"type": "string", "description": "The post's id. With a null value, the post was deleted."}}}

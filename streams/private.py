@@ -7,11 +7,15 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ValidationError
 
-from inference.interpret.opinion import Doubt
-from streams.messages import Decided, Message, Scores, Verdict
-from streams.records import Incoming, NewerFormat
+from inference.interpret.opinion import Escalation
+from moderation.cleaning.records import CleaningOrder
+from moderation.judging.readings import Readings
+from moderation.posts.messages import Message, Verdict
+from streams.records import Headers, Incoming, NewerFormat
 
 VERSION = 1
+_READINGS = "memedetox-readings"
+_MOST_READING_BYTES = 200_000
 
 
 class _Versioned(BaseModel):
@@ -39,19 +43,29 @@ class _Private(Message):
             return None
 
 
-class Flagged(_Private, Decided):
+class Flagged(_Private, CleaningOrder):
     HEADER: ClassVar[str] = "memedetox-flagged"
-    scores: Scores
-    shadow: bool = False
 
     @classmethod
-    def after(cls, verdict: Verdict, posted_at: float) -> Self:
-        """Its version is its own, whatever the public messages' may be."""
-        return cls(**verdict.model_dump(include=cls.model_fields.keys() - {"schema_version"}), posted_at=posted_at)
+    def ordering(cls, verdict: Verdict, posted_at: float) -> Self:
+        return cls(**CleaningOrder.after(verdict).model_dump(exclude={"schema_version"}), posted_at=posted_at)
 
 
 class Uncertain(_Private):
     HEADER: ClassVar[str] = "memedetox-uncertain"
     verdict: Verdict
     """The fast path's, without its metadata."""
-    doubt: Doubt
+    doubt: Escalation
+
+
+def readings_header(readings: Readings | None) -> Headers:
+    """This header only saves work. A worker that lacks it, or cannot use it, reads the pictures again."""
+    encoded = readings.model_dump_json(exclude_defaults=True).encode() if readings else b""
+    return [(_READINGS, encoded)] if 0 < len(encoded) <= _MOST_READING_BYTES else []
+
+
+def readings_in(record: Incoming) -> Readings | None:
+    try:
+        return Readings.model_validate_json(dict(record.headers).get(_READINGS) or b"")
+    except ValidationError:
+        return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inference.errors import BadPost
-from streams.messages import Source
+from moderation.posts.messages import Source
 
 Headers = Sequence[tuple[str, bytes | None]]
 Loss = Literal["retention", "topic_deleted", "undecodable"]

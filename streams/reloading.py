@@ -1,15 +1,15 @@
 """Puts an edited policy or list into effect while the worker runs."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import structlog
 
 from inference.errors import SetupError
-from inference.judge import Judge
-from inference.policy import Policy
-from streams.metrics import Metrics
+from moderation.policy.rules import Policy
+from moderation.service import ModerationService
+from streams.monitoring.metrics import Metrics
 
 # Polled, because a ConfigMap changes by swapping a link, and a network volume sends no events.
 _SECONDS = 1.5
@@ -17,30 +17,30 @@ _SECONDS = 1.5
 log = structlog.get_logger()
 
 
-async def reload_policy(judge: Judge, metrics: Metrics) -> None:
-    """For ever. A wrong edit is reported once, and the last good policy stays."""
-    name, loaded, seen = judge.runtime.settings.policy, None, None
-    files = [Policy.path_of(name), *_lists_of(judge.policy)]
+async def reload_policy(service: ModerationService, name: str, metrics: Metrics, on_loaded: Callable[[], None]) -> None:
+    """Watch the policy `name` for ever. A wrong edit is reported once, and the last good policy stays."""
+    loaded, seen = None, None
+    files = [Policy.path_of(name), *_lists_of(service.rulebook.policy)]
     while True:
         await asyncio.sleep(_SECONDS)
         before, seen = seen, _states(files)
         # Not while it is changing: the first half of a policy may be a valid one.
         if seen != before or seen == loaded:
             continue
-        loaded, label = seen, judge.rulebook.label
+        loaded, label = seen, service.rulebook.label
         try:
             policy = Policy.load(name)
             files = [files[0], *_lists_of(policy)]
-            await asyncio.to_thread(judge.adopt, policy)
+            await asyncio.to_thread(service.set_policy, policy)
         except Exception as error:  # Whatever an edit does, it must not stop every worker at once.
             cause = str(error) if isinstance(error, SetupError) else type(error).__name__
             log.error("policy_refused", cause=cause, kept=label)
             metrics.policy_refused.set(1)
         else:
-            if judge.rulebook.label != label:
-                log.info("policy_loaded", policy=judge.rulebook.label)
+            if service.rulebook.label != label:
+                log.info("policy_loaded", policy=service.rulebook.label)
             metrics.policy_refused.set(0)
-            metrics.in_use(judge)
+            on_loaded()
 
 
 def _lists_of(policy: Policy) -> list[Path]:

@@ -4,33 +4,25 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import (
-    AnyUrl,
     BeforeValidator,
     Field,
     HttpUrl,
-    IPvAnyNetwork,
     SecretStr,
     StringConstraints,
-    UrlConstraints,
     model_validator,
 )
 from pydantic_settings import NoDecode
 
-from inference.settings import EnvironmentSettings
+from moderation.settings import MediaSettings, comma_separated
 
 KafkaName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 SaslExtension = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]+=[ -~]+$")]
-Place = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3", "https", "http", "file"])]
-StorePlace = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["s3", "file"])]
-_comma_separated = BeforeValidator(
-    lambda value: [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-)
 _upper_case = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class StreamSettings(EnvironmentSettings):
+class StreamSettings(MediaSettings):
     brokers: str = Field(
         "127.0.0.1:9092",
         pattern=r"^\s*[^\s,/]+:\d+\s*(,\s*[^\s,/]+:\d+\s*)*$",
@@ -50,7 +42,7 @@ class StreamSettings(EnvironmentSettings):
     kafka_password: SecretStr | None = Field(None, description="For SASL. With `OAUTHBEARER`, the client's secret.")
     kafka_oauth_url: HttpUrl | None = Field(None, description="For `OAUTHBEARER`: the token endpoint.")
     kafka_oauth_scope: str | None = Field(None, description="The scopes to ask it for, separated by spaces.")
-    kafka_oauth_extensions: Annotated[list[SaslExtension], NoDecode, _comma_separated] = Field(
+    kafka_oauth_extensions: Annotated[list[SaslExtension], NoDecode, comma_separated] = Field(
         [], description="SASL extensions for the broker, such as `logicalCluster=lkc-1,identityPoolId=pool-1`."
     )
     kafka_aws_region: str | None = Field(None, description="For `AWS_MSK_IAM`: the cluster's region.")
@@ -65,16 +57,6 @@ class StreamSettings(EnvironmentSettings):
     topic_cleaned: KafkaName = Field("cleaned", description="A record for every `detox` verdict.")
     topic_dead_letters: KafkaName = Field("dead-letters", description="Posts that could not be judged.")
     partitions: int = Field(4, ge=1, description="Partitions of a topic that the worker has to create.")
-    media_sources: Annotated[list[Place], NoDecode, _comma_separated] = Field(
-        [], description="Where media URLs may lead, such as `s3://uploads,https://cdn.example.com/img,file:///media`."
-    )
-    media_networks: Annotated[list[IPvAnyNetwork], NoDecode, _comma_separated] = Field(
-        [], description="Private networks that a listed host's name may resolve to, such as `10.0.0.0/8`."
-    )
-    media_store: StorePlace | None = Field(
-        None, description="Where cleaned pictures go: `s3://bucket/prefix` or `file:///folder`. Unset, inline."
-    )
-    media_timeout: float = Field(15, gt=0, description="Seconds for reading one picture.")
     batch_size: int = Field(
         64, ge=1, le=1024, description="Most posts with pictures that classify has in hand, beside as many without."
     )

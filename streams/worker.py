@@ -1,4 +1,4 @@
-"""The service: one Faust app for each agent, so that each has its own consumer group."""
+"""The worker: one Faust app for each agent, so that each has its own consumer group."""
 
 import asyncio
 import signal
@@ -9,41 +9,36 @@ from typing import Any, Literal
 
 import structlog
 
-from inference.breaker import Breaker
-from inference.bundle import Bundle
-from inference.detox.cleaner import Cleaner, choose_rewriter
+from inference.detectors.models import Models
 from inference.errors import SetupError
-from inference.interpret.store import InMemory
-from inference.judge import Judge
-from inference.reposts import Reposts
-from inference.settings import InferenceSettings
+from inference.runtime.bundle import Bundle
+from inference.runtime.device import Runtime
+from moderation.media.store import MediaStore
+from moderation.service import CLEANINGS_AT_ONCE, ModerationService
+from moderation.settings import ModerationSettings
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
+from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.agents.interpret import Interpret
-from streams.agents.rewrites import Rewrites
 from streams.agents.self_check import SelfCheck
-from streams.health import Health, Progress, serving
-from streams.kafka.delivery import Agent, Delivery
+from streams.kafka.delivery import Delivery, RecordHandler
 from streams.kafka.faust_app import App
 from streams.kafka.topics import Cluster
 from streams.kafka.turns import Turns
-from streams.logs import die
-from streams.media.library import Library
-from streams.metrics import Metrics
+from streams.monitoring.health import Health, Progress, serving
+from streams.monitoring.logs import die
+from streams.monitoring.metrics import Metrics
 from streams.reloading import reload_policy
-from streams.second_opinion import SecondOpinions
 from streams.settings import StreamSettings
 
 Role = Literal["all", "classify", "detox", "interpret"]
-# A cleaning holds full-size frames, which nothing else bounds.
-_CLEANINGS_AT_ONCE = 2
 _LONGEST_GRACE = 60
 
 log = structlog.get_logger()
 
 
 @dataclass
-class Service:
+class Worker:
     """Runs agents until SIGTERM or SIGINT, which let the posts in hand finish, or until one fails or hangs."""
 
     settings: StreamSettings
@@ -53,7 +48,7 @@ class Service:
     _apps: dict[str, Any] = field(default_factory=dict)
     _turns: Turns = field(default_factory=Turns)
 
-    def add(self, name: str, topic: str, agent: Agent, at_once: int) -> None:
+    def add(self, name: str, topic: str, agent: RecordHandler, at_once: int) -> None:
         app: Any = App(name, topic, self.settings, partial(self.metrics.lost, name))
         self.metrics.agent_added(name)
         progress = self.health.agents[name]
@@ -96,12 +91,12 @@ class Service:
             die(TimeoutError("stalled"))
 
 
-async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, settings: StreamSettings) -> None:
-    metrics, interprets = Metrics(), bool(models.interpreter_url)
+async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings, settings: StreamSettings) -> None:
+    metrics, interprets = Metrics(), bool(moderation.interpreter_url)
     names = ["classify", "detox", *["interpret"] * interprets] if role == "all" else [role]
     if "interpret" in names:
-        models.require_interpreter()
-        if models.interpreter_deadline >= settings.stall_timeout:
+        moderation.require_interpreter()
+        if moderation.interpreter_deadline >= settings.stall_timeout:
             raise SetupError("MEMEDETOX_INTERPRETER_DEADLINE must be less than MEMEDETOX_STALL_TIMEOUT")
     health = Health(settings.stall_timeout, {name: Progress() for name in names})
     async with serving(health, metrics.registry, settings) as port:
@@ -114,35 +109,42 @@ async def run_worker(role: Role, bundle: Bundle, models: InferenceSettings, sett
             health.agents["interpret"] = Progress()
         for warning in topics.warnings:
             log.warning("topic_check", advice=warning)
-        judge = await asyncio.to_thread(Judge, bundle, models, metrics.stopwatch)
-        metrics.in_use(judge)
+        runtime = await asyncio.to_thread(Runtime, bundle, moderation, metrics.stopwatch)
+        models = await asyncio.to_thread(Models, runtime)
+        service = await asyncio.to_thread(ModerationService, runtime, models, moderation, with_breaker=True)
+
+        def report_policy() -> None:
+            metrics.in_use(runtime, service.rulebook)
+
+        report_policy()
+        metrics.breaker_open.set_function(lambda: service.is_breaker_open)
         for progress in health.agents.values():
-            progress.queued_threads = judge.models.gate.queued_threads
-        runtime = judge.runtime
-        in_use = {"model": bundle.version, "policy": judge.rulebook.label, "device": runtime.device}
-        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=judge.models.reader.tesseract.available)
-        service = Service(settings, health, metrics, topics.compacted)
-
-        def parts() -> tuple[Judge, StreamSettings, Metrics, Library, SelfCheck]:
-            """A library for each agent, so that large posts in one hold no slot that another needs."""
-            return judge, settings, metrics, Library(settings), SelfCheck(judge)
-
-        if "classify" in names:
-            reposts = Reposts(models.repost_cache_mb, metrics.cache_looked_up)
-            classify = Classify(*parts(), reposts, metrics.watched(Breaker()))
-            service.add("classify", settings.topic_posts, classify, settings.batch_size)
-        if "detox" in names:
-            remote = await asyncio.to_thread(choose_rewriter, judge) if models.llm_url else None
-            rewrites = Rewrites(remote, settings.stall_timeout / 2) if remote else None
-            detox = Detox(*parts(), await asyncio.to_thread(Cleaner, judge, rewrites), rewrites)
-            service.add("detox", settings.topic_flagged, detox, _CLEANINGS_AT_ONCE)
-        if "interpret" in health.agents:
-            if mismatch := judge.interpreter_mismatch:
-                log.warning("interpretations_not_scored", cause=mismatch)
-            opinions = SecondOpinions(judge, InMemory(), metrics.watched(Breaker())) if interprets else None
-            service.add(
-                "interpret", settings.topic_uncertain, Interpret(*parts(), opinions), models.interpreter_concurrency
-            )
-        reloading = asyncio.create_task(reload_policy(judge, metrics))
-        await service.run()
+            progress.queued_threads = models.limiter.queued_threads
+        in_use = {"model": bundle.version, "policy": service.rulebook.label, "device": runtime.device}
+        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=models.reader.tesseract.available)
+        worker = Worker(settings, health, metrics, topics.compacted)
+        await _add_agents(worker, service, moderation)
+        reloading = asyncio.create_task(reload_policy(service, moderation.policy, metrics, report_policy))
+        await worker.run()
         reloading.cancel()
+
+
+async def _add_agents(worker: Worker, service: ModerationService, moderation: ModerationSettings) -> None:
+    settings, names = worker.settings, worker.health.agents
+
+    def parts() -> tuple[ModerationService, StreamSettings, Metrics, MediaStore, SelfCheck]:
+        """Each agent has a media store of its own, so that large posts in one hold no slot that another needs."""
+        return service, settings, worker.metrics, MediaStore(settings, settings.batch_size), SelfCheck(service)
+
+    if "classify" in names:
+        worker.add("classify", settings.topic_posts, Classify(*parts()), settings.batch_size)
+    if "detox" in names:
+        rewriter, _ = await asyncio.to_thread(service.load_cleaning_models)
+        impatient = ImpatientRewriter(rewriter, settings.stall_timeout / 2) if moderation.llm_url else None
+        worker.add("detox", settings.topic_flagged, Detox(*parts(), impatient), CLEANINGS_AT_ONCE)
+    if "interpret" in names:
+        if cause := service.opinions.why_unscored:
+            log.warning("interpretations_not_scored", cause=cause)
+        if service.opinions.is_on:
+            await asyncio.to_thread(service.opinions.load)
+        worker.add("interpret", settings.topic_uncertain, Interpret(*parts()), moderation.interpreter_concurrency)

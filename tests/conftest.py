@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from inference.detox.cleaner import Cleaner
-from inference.judge import Judge
-from inference.settings import InferenceSettings
+from inference.detectors.models import Models
+from inference.runtime.device import Runtime
 from memedetox.startup import ensure_bundle
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from tests.servers.kafka import Kafka
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
@@ -51,14 +52,27 @@ def kafka(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bundle():
-    return ensure_bundle(InferenceSettings())
+    return ensure_bundle(ModerationSettings())
 
 
 @pytest.fixture(scope="session")
-def judge(bundle):
-    return Judge(bundle, InferenceSettings())
+def runtime(bundle):
+    return Runtime(bundle, ModerationSettings())
 
 
 @pytest.fixture(scope="session")
-def cleaner(judge):
-    return Cleaner(judge)
+def models(runtime):
+    return Models(runtime)
+
+
+@pytest.fixture(scope="session")
+def service_with(runtime, models):
+    """Makes a service with other settings, on the models that every test shares."""
+    return lambda with_breaker=False, **settings: ModerationService(
+        runtime, models, ModerationSettings(**settings), with_breaker=with_breaker
+    )
+
+
+@pytest.fixture(scope="session")
+def service(service_with):
+    return service_with(repost_cache_mb=0)

@@ -7,9 +7,9 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageDraw
 
-from inference.detox.lettering import font
+from inference.lettering.style import font
 from inference.pictures.containers import JPEG_SCAN, pieces
-from memedetox.samples import mountains
+from memedetox.inputs.samples import mountains
 from tests.support import saved
 
 WORDS = (

@@ -20,10 +20,14 @@ from pathlib import Path
 import pytest
 from PIL import features
 
-from inference.pictures.meme import as_jpeg, captioned
-from inference.policy import Policy
-from memedetox.samples import cat
+from inference.lettering.memes import captioned
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import cat
 from memedetox.startup import SELF
+from moderation.batches import in_order
+from moderation.cleaning.records import CleaningOrder
+from moderation.policy.rules import Policy
+from moderation.posts.reading import Content, ReceivedPost
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 HARMLESS = "What a lovely morning for a walk."
@@ -111,3 +115,19 @@ def wait_until(condition, what, seconds=180):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return result
+
+
+def examine(service, content):
+    return service.examine(ReceivedPost(content))
+
+
+def examine_all(service, contents):
+    return list(in_order(service.examine, map(ReceivedPost, contents)))
+
+
+def clean(service, text=None, *pictures, rewriter=None):
+    """Clean a post that must have been sent to detox."""
+    received = ReceivedPost(Content(text, pictures), "post")
+    judged = service.judge(received)
+    assert judged.verdict.action == "detox"
+    return service.clean(received, CleaningOrder.after(judged.verdict), judged.readings, rewriter).cleaning

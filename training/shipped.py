@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from exporters.backbones import load_backbone
+from exporters.modules.backbones import load_backbone
 from exporters.sources import DEFAULT_BACKBONE
 from inference.errors import SetupError
 from inference.settings import InferenceSettings

@@ -8,7 +8,7 @@ from PIL import Image
 
 from inference.arrays import Array
 from inference.budget import BLURRED_PIXEL, UNMETERED, Budget
-from inference.ink import grown
+from inference.lettering.ink import grown
 from inference.ocr.lines import Box
 
 _GRID = 224

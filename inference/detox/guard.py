@@ -10,14 +10,13 @@ from difflib import SequenceMatcher
 
 from inference.detox.edits import TextEdit, fitted
 from inference.detox.words import Passage
-from inference.text import english
+from inference.languages.language import Language
 from inference.text.normalise import normalise
 from inference.text.tokens import Token
 
 _REACH = 2
 _MOST_NEW_WORDS = 3
 _MOST_BYSTANDERS = 3
-_NEGATION = re.compile(r"not?|never|nor|cannot|dont|.*n't|नहीं|मत")
 
 
 def admitted_edits(passage: Passage, proposal: str) -> list[TextEdit] | None:
@@ -39,8 +38,8 @@ def admitted_edits(passage: Passage, proposal: str) -> list[TextEdit] | None:
             start, end = old[first].start, old[last - 1].end
         if (
             any(start <= t.start < end and t.kind in {"link", "mention", "emoji"} for t in source.tokens)
-            or not _may_go(bystanders, added, passage.text, source.hindi)
-            or not _may_come(added, spelling, old[:first] + old[last:], passage.text, source.hindi)
+            or not _may_go(bystanders, added, passage.text, source.treated_as)
+            or not _may_come(added, spelling, old[:first] + old[last:], passage.text, source.treated_as)
         ):
             return None
         edits.append(fitted(passage.text, start, end, " ".join(spelling).lower()))
@@ -52,30 +51,28 @@ def _is_name(spelling: str, position: int, text: str) -> bool:
     return spelling.istitle() and len(spelling) > 1 and "'" not in spelling and position > 0 and not text.istitle()
 
 
-def _may_go(bystanders: Sequence[Token], added: Sequence[Token], text: str, hindi: bool) -> bool:
+def _may_go(bystanders: Sequence[Token], added: Sequence[Token], text: str, language: Language) -> bool:
     """Unmarked words may go with an idiom, unless they are names, numbers, negations or rare."""
-    still_negated = any(_NEGATION.fullmatch(word.text) for word in added)
+    still_negated = any(language.negates(word.text) for word in added)
     return len(bystanders) <= _MOST_BYSTANDERS and all(
-        (hindi or english.frequency(word.text) >= 4.3)
+        language.is_common(word.text, 4.3)
         and not re.search(r"\d", word.text)
         and not _is_name(text[word.start : word.end], word.start, text)
-        and (still_negated or not _NEGATION.fullmatch(word.text))
+        and (still_negated or not language.negates(word.text))
         for word in bystanders
     )
 
 
-def _may_come(added: Sequence[Token], spelling: Sequence[str], kept: Sequence[Token], text: str, hindi: bool) -> bool:
+def _may_come(
+    added: Sequence[Token], spelling: Sequence[str], kept: Sequence[Token], text: str, language: Language
+) -> bool:
     """New words are few and ordinary, in the post's script, and not dictated by the post itself."""
-    dictated = {word.text for word in kept if max(english.frequency(word.text), _hindi_frequency(word.text)) < 6}
+    dictated = {word.text for word in kept if language.frequency(word.text) < 6}
     return len(added) <= _MOST_NEW_WORDS and all(
-        (hindi or english.frequency(written.lower()) >= 3)
+        language.is_common(written.lower(), 3)
         and not re.search(r"[\d@$*]", written)
         and not _is_name(written, word.start, "")
         and (written.isascii() or not text.isascii())
         and word.text not in dictated
         for word, written in zip(added, spelling, strict=True)
     )
-
-
-def _hindi_frequency(word: str) -> float:
-    return english.frequencies("hi").get(word, 0.0)

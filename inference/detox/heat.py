@@ -7,8 +7,8 @@ import numpy as np
 
 from inference.arrays import Array
 from inference.budget import HEAT_MAP, VIEW
-from inference.clip import Clip
-from inference.runtime import Runtime
+from inference.detectors.clip import Clip
+from inference.runtime.device import Runtime
 
 Method = Literal["patch-similarity", "grad-cam", "gradient-times-activation", "occlusion"]
 _OCCLUSION_GRID = 5

@@ -5,7 +5,8 @@ import threading
 import numpy as np
 
 from inference.arrays import Array
-from inference.runtime import Runtime
+from inference.languages.language import Language
+from inference.runtime.device import Runtime
 
 _BEAMS = 5
 _START, _END = 0, 1
@@ -23,9 +24,9 @@ class LocalRewriter:
         self._tokenizer = runtime.bundle.tokenizer("rewriter")
         self._turns = threading.Semaphore(runtime.cores)  # Each search takes memory, however many callers there are.
 
-    def propose(self, marked_text: str, *, hindi: bool) -> list[str]:
+    def propose(self, marked_text: str, language: Language) -> list[str]:
         ids = self._tokenizer.encode(as_prompt(marked_text)).ids
-        if hindi or len(ids) > _LONGEST:
+        if not language.has_local_rewriter or len(ids) > _LONGEST:
             return []
         with self._turns:
             (memory,) = self._encoder(ids=np.array([ids]))

@@ -12,8 +12,8 @@ from PIL import Image
 from inference.arrays import Array
 from inference.budget import REDRAWN_LINE, REDRAWN_PIXEL, TRACED_PIXEL, UNMETERED, Budget, OverBudget
 from inference.detox.edits import TextEdit, apply
-from inference.detox.lettering import CannotSet, Shape, Style, read_style, require_glyphs, set_text
-from inference.ink import Ink, find_ink, grown
+from inference.lettering.ink import Ink, find_ink, grown
+from inference.lettering.style import CannotSet, Shape, Style, read_style, require_glyphs, set_text
 from inference.ocr.lines import Line, blocks
 from inference.ocr.reader import Caption
 from inference.pictures.decode import on_background

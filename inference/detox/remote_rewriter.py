@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from openai.types.chat import ChatCompletionMessageParam
 
 from inference.chat import Chat
+from inference.languages.language import Language
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 
@@ -30,9 +31,9 @@ class RemoteRewriter:
         # One request for each candidate, since few servers implement `n`.
         self._temperatures = [0.0] + [0.9] * (settings.llm_candidates - 1)
 
-    def propose(self, marked_text: str, *, hindi: bool) -> list[str]:
+    def propose(self, marked_text: str, language: Language) -> list[str]:
         messages = _asking(marked_text)
-        tokens = 32 + len(marked_text.encode()) // (1 if hindi else 2)
+        tokens = 32 + len(marked_text.encode()) // language.bytes_a_token
         with ThreadPoolExecutor(len(self._temperatures)) as pool:
             replies = pool.map(lambda temperature: self._chat.reply(messages, tokens, temperature), self._temperatures)
             return list(dict.fromkeys(_sentence_in(reply, marked_text) for reply in replies if reply))

@@ -2,16 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from inference.arrays import Array
 from inference.budget import MASKED_CHARACTER, UNMETERED, Budget
+from inference.detectors.text_scorer import TextScorer
 from inference.detox.edits import Span, apply, masks
 from inference.text.normalise import normalise
-from inference.text.scorer import TextScorer
 
 _PASSAGE_WORDS = 30
 _ROUNDS = 3
@@ -33,13 +33,13 @@ class Passage:
 
 
 class WordFinder:
-    def __init__(self, scorer: TextScorer, score: str = "abuse", budget: Budget = UNMETERED) -> None:
-        """Its methods raise `OverBudget` once they have spent `budget`."""
-        self._scorer, self._score, self._budget = scorer, score, budget
+    def __init__(self, scorer: TextScorer, scores: Collection[str], budget: Budget = UNMETERED) -> None:
+        """It follows the highest of `scores`. Its methods raise `OverBudget` once they have spent `budget`."""
+        self._scorer, self._scores, self._budget = scorer, scores, budget
 
     def scores(self, texts: Sequence[str]) -> Array:
-        scored = self._scorer.score([self._scorer.normalise(text).text() for text in texts], self._budget)
-        return np.array([result.by_name[self._score] for result in scored])
+        scored = self._scorer.score(texts, self._budget)
+        return np.array([max(each.scores[name] for name in self._scores) for each in scored])
 
     def find(self, text: str) -> list[Passage]:
         """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""

@@ -3,22 +3,23 @@
 import threading
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass
 
 from cachetools import TTLCache
 
 from inference.errors import DependencyDown, SetupError
+from inference.interpret.cache import Description, DescriptionCache
 from inference.interpret.interpreter import Interpreter
 from inference.interpret.opinion import Meme, Opinion
-from inference.interpret.store import Reading, Store
-from inference.judge import Judge
-from inference.pictures.gate import Gate
+from inference.interpret.weigher import Weigher
+from inference.pictures.limiter import DecodeLimiter
+from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
 
 _EXPECTED = (DependencyDown, SetupError, TimeoutError)
 
 
-class Budget:
-    """So many in any minute."""
+class RateLimit:
+    """Allows a fixed number of requests in any minute."""
 
     def __init__(self, most: int) -> None:
         self._spent: TTLCache[object, None] = TTLCache(most, ttl=60)
@@ -30,75 +31,75 @@ class Budget:
         return True
 
 
-@dataclass
 class Consultant:
     """May be called from many threads. Each reads its own meme, so none is held once its caller has given up."""
 
-    judge: Judge
-    store: Store
-
-    def __post_init__(self) -> None:
-        settings = self.judge.runtime.settings
-        self.interpreter = Interpreter(settings, self.judge.stopwatch)
-        self._gate = Gate(settings.interpreter_concurrency)
-        self._budget = Budget(settings.interpreter_budget)
+    def __init__(
+        self, settings: InferenceSettings, cache: DescriptionCache, weigher: Weigher | None, stopwatch: Stopwatch
+    ) -> None:
+        """With no `weigher`, descriptions get no score."""
+        self._cache, self._weigher = cache, weigher
+        self._interpreter = Interpreter(settings, stopwatch)
+        self.name = self._interpreter.name
+        self._limiter = DecodeLimiter(settings.interpreter_concurrency)
+        self._rate = RateLimit(settings.interpreter_budget)
         self._turns = threading.Semaphore(settings.interpreter_concurrency)
-        self._in_hand: dict[str, Future[Reading | None]] = {}
+        self._in_hand: dict[str, Future[Description | None]] = {}
         self._lock = threading.Lock()
 
     def consult(self, meme: Meme, until: float) -> Opinion:
-        """`until` is on the monotonic clock. A stored reading, or one that is on its way, costs no budget."""
-        key, models = self.interpreter.key(meme), self.judge.models
+        """`until` is on the monotonic clock. A description that is cached or on its way costs none of the rate."""
+        key = self._interpreter.key(meme)
         with self._lock:
-            reading, coming = self.store.get(key), self._in_hand.get(key)
-            if is_first := not reading and not coming:
-                if not self._budget.take():
+            description, coming = self._cache.get(key), self._in_hand.get(key)
+            if is_first := not description and not coming:
+                if not self._rate.take():
                     return Opinion("over_budget")
                 coming = self._in_hand[key] = Future()
         try:
             if is_first:
-                reading = self._read_for_all(meme, key, until)
-            elif coming and not reading:
-                reading = coming.result(until - time.monotonic())
+                description = self._read_for_all(meme, key, until)
+            elif coming and not description:
+                description = coming.result(until - time.monotonic())
         except _EXPECTED as error:
             # Not even a wrong key stops the worker, which has the fast path's verdicts to give.
             return Opinion("past_deadline") if time.monotonic() >= until else Opinion("unavailable", cause=str(error))
-        if reading is None:
+        if description is None:
             return Opinion("declined")
-        if models.interpreted is None:
-            return Opinion("interpreted", reading)
-        (score,) = models.weigh(models.evidence(self._decoded(meme).frame, meme.caption), [reading.text])
-        return Opinion("interpreted", reading, round(float(score), 4))
+        if self._weigher is None:
+            return Opinion("interpreted", description)
+        (score,) = self._weigher.scores(self._decoded(meme), [description.text])
+        return Opinion("interpreted", description, round(float(score), 4))
 
     def _decoded(self, meme: Meme) -> Meme:
         """Memory would not hold many large pictures at once."""
-        with self._gate.admitting(meme.picture.pixels):
+        with self._limiter.admitting(meme.picture.pixels):
             meme.frame.load()
         return meme
 
-    def _read_for_all(self, meme: Meme, key: str, until: float) -> Reading | None:
+    def _read_for_all(self, meme: Meme, key: str, until: float) -> Description | None:
         """Others who ask about the same meme meanwhile get the same outcome."""
         try:
-            reading = self._read(meme, until)
-            if reading:
-                self.store.put(key, reading)
+            description = self._read(meme, until)
+            if description:
+                self._cache.put(key, description)
         except BaseException as error:
             # A new error: this one's traceback would tie the picture into a cycle with the future.
             self._taken(key).set_exception(
                 DependencyDown(str(error) if isinstance(error, _EXPECTED) else "reading it failed")
             )
             raise
-        self._taken(key).set_result(reading)
-        return reading
+        self._taken(key).set_result(description)
+        return description
 
-    def _taken(self, key: str) -> Future[Reading | None]:
+    def _taken(self, key: str) -> Future[Description | None]:
         with self._lock:
             return self._in_hand.pop(key)
 
-    def _read(self, meme: Meme, until: float) -> Reading | None:
+    def _read(self, meme: Meme, until: float) -> Description | None:
         if not self._turns.acquire(timeout=max(0, until - time.monotonic())):
             raise DependencyDown("the interpreter is busy")
         try:
-            return self.interpreter.read(self._decoded(meme), until)
+            return self._interpreter.read(self._decoded(meme), until)
         finally:
             self._turns.release()

@@ -10,9 +10,9 @@ from PIL import Image
 from inference.chat import Chat
 from inference.errors import DependencyDown
 from inference.interpret import prompts
+from inference.interpret.cache import Description
 from inference.interpret.opinion import Meme
-from inference.interpret.store import Reading
-from inference.pictures.meme import as_jpeg
+from inference.pictures.encode import as_jpeg
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 
@@ -26,7 +26,7 @@ class Interpreter:
     def key(self, meme: Meme) -> str:
         return hashlib.sha256(json.dumps([self.name, meme.picture.sha256, meme.words]).encode()).hexdigest()
 
-    def read(self, meme: Meme, until: float | None = None) -> Reading | None:
+    def read(self, meme: Meme, until: float | None = None) -> Description | None:
         """`None` if the model declines. Raises `DependencyDown`, or `SetupError` for a wrong key or model."""
         small = meme.frame.copy()
         small.thumbnail((prompts.SIDE, prompts.SIDE))
@@ -35,7 +35,7 @@ class Interpreter:
             return None
         caption = prompts.sentences(described, 2)
         reply = self._ask(url, prompts.interpret(caption, meme.words), prompts.INTERPRETATION_TOKENS, until)
-        return Reading(caption=caption, text=text) if reply and (text := prompts.sentences(reply, 3)) else None
+        return Description(caption=caption, text=text) if reply and (text := prompts.sentences(reply, 3)) else None
 
     def _ask(self, picture_url: str, question: str, tokens: int, until: float | None) -> str | None:
         messages = _asking(picture_url, question)

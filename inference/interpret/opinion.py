@@ -6,16 +6,16 @@ from typing import Literal
 
 from PIL import Image
 
-from inference.interpret.store import Reading
+from inference.interpret.cache import Description
 from inference.pictures.decode import Picture, on_background
 
-Ground = Literal["band", "sample"]
-Status = Literal["interpreted", "over_budget", "past_deadline", "unavailable", "declined", "too_large"]
+EscalationReason = Literal["band", "sample"]
+OpinionStatus = Literal["interpreted", "over_budget", "past_deadline", "unavailable", "declined", "too_large"]
 
 
 @dataclass(frozen=True)
-class Doubt:
-    reason: Ground
+class Escalation:
+    reason: EscalationReason
     media: int
     """The picture to interpret."""
 
@@ -40,8 +40,8 @@ class Meme:
 
 @dataclass(frozen=True)
 class Opinion:
-    status: Status
-    reading: Reading | None = None
+    status: OpinionStatus
+    description: Description | None = None
     score: float | None = None
     """Absent if the bundle has no head for this interpreter."""
     cause: str | None = None

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from inference.arrays import Array
-from inference.ink import find_ink
+from inference.languages.hindi import DEVANAGARI
+from inference.lettering.ink import find_ink
 from inference.ocr.lines import Line
-from inference.text.hindi import DEVANAGARI
 from inference.text.lookalikes import visible
 
 _MARGIN = 0.25

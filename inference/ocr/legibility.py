@@ -5,9 +5,9 @@ import re
 import numpy as np
 from PIL import Image
 
+from inference.languages import english, hindi
 from inference.ocr import devanagari
 from inference.ocr.lines import Line
-from inference.text import english, hindi
 
 SURE = 0.9
 LEGIBLE = 0.6

@@ -5,31 +5,19 @@ import math
 import cv2
 
 from inference.arrays import Array
+from inference.pictures.scaling import panel_side
 
 _SMALLEST_SIDE = 416
 _USUAL_SIDE = 512
-_SHARP_SIDE = 1400
 _MOST_PIXELS = 3_000_000
 _TALLEST_DENOISED = 128
-_MOST_DECODED_PIXELS = 14_000_000
 
 
 def detection_scale(width: int, height: int, zoom: float = 1.0) -> float:
     """Rescaling: thumbnails grow and photographs shrink. A tall strip counts as several pictures."""
-    side = _panel_side(width, height)
+    side = panel_side(width, height)
     scale = zoom * min(max(side, _SMALLEST_SIDE), _USUAL_SIDE) / side
     return min(scale, 3.0, math.sqrt(_MOST_PIXELS / (width * height)))
-
-
-def reduction(width: int, height: int) -> int:
-    """By how much a large picture can shrink as it is decoded, and still be sharper than either model needs."""
-    for_a_strip = math.ceil(math.sqrt(width * height / _MOST_DECODED_PIXELS))
-    return max(for_a_strip, int(_panel_side(width, height) // _SHARP_SIDE))
-
-
-def _panel_side(width: int, height: int) -> float:
-    panels = max(1.0, max(width, height) / min(width, height) / 1.8)
-    return math.sqrt(width * height / panels)
 
 
 def denoise(crop: Array) -> Array:

@@ -15,12 +15,12 @@ from PIL import Image
 from inference import limits
 from inference.arrays import Array
 from inference.budget import CROPPED_PIXEL, TESSERACT_LINE, TESSERACT_PIXEL, TRACED_PIXEL, UNMETERED, Budget, OverBudget
+from inference.languages.catalogue import ENGLISH, identify, is_listed, language_of
 from inference.ocr import devanagari, prepare
 from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import OcrGraph
-from inference.text import english, languages
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _SURE_OF_A_SKIM = 0.96
@@ -28,7 +28,6 @@ _SMALL_LINE = 13
 _WIDEST_TRACED = 150
 _TRACED_SQUARE = 72 * 108
 """The pixels that `letters_of` works on, for each line height of a line's width."""
-_PLAIN_WORD = re.compile(r"(?<![\w#@/.])[A-Za-z]{5,}\b(?![@/]|\.[a-z])")
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Caption:
         return replace(self, lines=tuple(line.enlarged(factor) for line in self.lines))
 
 
-class Reader:
+class CaptionReader:
     def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, spread: Spread = map) -> None:
         """`spread` is a `map` that may use several cores. All the heavy work goes through it."""
         self._detector = Detector(open_graph("ocr-detect"))
@@ -68,8 +67,8 @@ class Reader:
                 lines = max(lines, self._read_lines(again, pixels, budget), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
         words = re.findall(r"[^\s.,!?]+", " ".join(line.text for line in ordered).lower())
-        if languages.identify(words) in {None, "en"}:  # Only English has a dictionary to part words by.
-            ordered = [replace(line, text=_PLAIN_WORD.sub(_parted, line.text)) for line in ordered]
+        language = language_of(identify(words) or ENGLISH.code)
+        ordered = [replace(line, text=language.part_words(line.text, is_listed)) for line in ordered]
         return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or has_unread_caption(lines, image))
 
     def _read_lines(self, found: list[Line], pixels: Array, budget: Budget) -> list[Line]:
@@ -127,11 +126,3 @@ class Reader:
 
 def _amount_read(lines: list[Line]) -> float:
     return sum(len(line.text) * line.confidence for line in lines if is_legible(line))
-
-
-def _parted(match: re.Match[str]) -> str:
-    word, position, parts = match.group(), 0, []
-    for piece in [word] if languages.is_word(word.lower()) else english.split_merged(word.lower()):
-        parts.append(word[position : position + len(piece)])
-        position += len(piece)
-    return " ".join(parts)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inference.arrays import Array
-from inference.gpu import Profile
-from inference.graph import Graph
-from inference.runtime import Runtime
+from inference.runtime.device import Runtime
+from inference.runtime.gpu import Profile
+from inference.runtime.graph import Graph
 
 Size = tuple[int, int]
 SIZES: Mapping[str, list[Size]] = {

@@ -15,11 +15,11 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from inference import limits
 from inference.budget import MOST_FOR_DECODING
 from inference.errors import BadPost
-from inference.ocr.prepare import reduction
 from inference.pictures import jpeg
 from inference.pictures.containers import WALKED, pieces
 from inference.pictures.header import FORMATS, Header, Size, check_size, open_image, read_header
 from inference.pictures.metadata import stripped
+from inference.pictures.scaling import reduction
 
 SUFFIXES = {
     ".jpg",

@@ -49,3 +49,9 @@ def encode(frames: Sequence[Image.Image], like: Picture) -> Picture:
     else:
         first.save(file, "PNG", compress_level=3, **options)
     return Picture.open(file.getvalue())
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()

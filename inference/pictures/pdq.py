@@ -19,7 +19,7 @@ _COSINES = np.cos(np.pi / (2 * _SIDE) * np.arange(1, 17)[:, None] * (2 * np.aran
 
 
 @dataclass(frozen=True)
-class Look:
+class FrameHash:
     hash: str
     quality: int
     """From 0 to 100, by how much detail the picture has."""
@@ -43,7 +43,7 @@ class Look:
         return self.quality >= _LEAST_QUALITY
 
 
-def pdq(image: Image.Image) -> Look:
+def pdq(image: Image.Image) -> FrameHash:
     luma = _luma(image)
     quality, whole = _hashes(luma)
     disguises = [each for turns in whole for each in turns[1:]] if quality >= _LEAST_QUALITY else []
@@ -51,15 +51,15 @@ def pdq(image: Image.Image) -> Look:
         inner_quality, inner = _hashes(luma[top:bottom, left:right])
         disguises += [each for turns in inner for each in turns] if inner_quality >= _LEAST_QUALITY else []
     upright, *others = (turns[0].hex() for turns in whole)
-    return Look(upright, quality, tuple(others), b"".join(dict.fromkeys(disguises)))
+    return FrameHash(upright, quality, tuple(others), b"".join(dict.fromkeys(disguises)))
 
 
-def pdq_without_margins(image: Image.Image) -> Look:
+def pdq_without_margins(image: Image.Image) -> FrameHash:
     """For a list. In a copy, a border of the same colour as the picture's own margin cannot be told from it."""
     luma = _luma(image)
     left, top, right, bottom = without_margins(luma)
     quality, turns = _in_every_turn(luma[top:bottom, left:right])
-    return Look(turns[0].hex(), quality)
+    return FrameHash(turns[0].hex(), quality)
 
 
 def _luma(image: Image.Image) -> Array:

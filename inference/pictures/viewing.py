@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inference.budget import HASHED_PIXEL, HASHED_VIEW, MEGA, MOST_FOR_DECODING, Budget
-from inference.ocr.prepare import reduction
 from inference.pictures import sampling
 from inference.pictures.decode import Frame, Picture
 from inference.pictures.header import Size
+from inference.pictures.scaling import reduction
 
 _PIXELS_A_TURN = 10 * MEGA
 _GLIMPSE = 2

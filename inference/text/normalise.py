@@ -6,13 +6,16 @@ A disguise is undone only into a word of the text's own language, and a word of 
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import regex
 
-from inference.text import english, hindi, languages, lookalikes
-from inference.text.caching import cached_if_short
-from inference.text.tokens import Normalised, Token, repaired, spread, tokenise, without_repeats
+from inference.languages import english
+from inference.languages.caching import cached_if_short
+from inference.languages.catalogue import ENGLISH, HINDI, identify, is_listed, language_of
+from inference.languages.language import Language
+from inference.text import lookalikes
+from inference.text.stand_ins import restore_letters, shorten_repeats
+from inference.text.tokens import Normalised, Token, respelled, spread, tokenise, without_repeats
 from inference.text.unmask import unmask
 
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{2,63}(?:\.[\w-]{2,63}){1,4}")
@@ -35,11 +38,11 @@ class _InLanguage:
 
     def spaced(self, written: str, start: int, step: int) -> Iterable[Token]:
         letters = self.word(written[::step])
-        is_word = languages.is_word(letters)
+        is_word = is_listed(letters)
         # Three words of one letter are ordinary in French or Russian.
         if not letters.isalpha() or len(letters) > len(written[::step]) or not (is_word or len(letters) > 3):
             return [Token(written.lower(), start, start + len(written))]
-        is_whole = not letters.isascii() or (is_word and self.language != "en")
+        is_whole = not letters.isascii() or (is_word and self.language != ENGLISH.code)
         return spread([letters] if is_whole else english.split_spaced(letters), start, step)
 
 
@@ -47,22 +50,23 @@ def normalise(text: str) -> Normalised:
     emails = [Token("email address", *found.span(), "link") for found in _EMAIL.finditer(text)] if "@" in text else []
     text = unmask(_EMAIL.sub(lambda found: " " * len(found[0]), text) if emails else text)
     as_typed = _WORD.findall(_lower(_LINK_OR_MENTION.sub(" ", text)))
-    language, latin = languages.identify(as_typed), lookalikes.is_mostly_latin(text)
+    language, latin = identify(as_typed), lookalikes.is_mostly_latin(text)
     # Borrowed letters and digits make English look foreign, so no other language is believed until they are gone.
-    assumed = language if language == "en" else None
+    assumed = language if language == ENGLISH.code else None
     tokens = list(tokenise(text, _InLanguage(assumed, latin)))
     if (undisguised := [token.text for token in tokens if token.kind == "word"]) != as_typed:
-        language = _either(language, languages.identify(undisguised))
+        language = _either(language, identify(undisguised))
     if language != assumed:
         tokens = list(tokenise(text, _InLanguage(language, latin)))
-    is_english = language == "en" or (language is None and not any(map(_is_foreign, undisguised)))
-    respelled = (each for token in tokens for each in _respell(token, text, language == "hi", is_english))
-    ordered = sorted([*respelled, *emails], key=lambda token: token.start)
-    return Normalised(tuple(without_repeats(_joined(ordered))), language == "hi", language)
+    is_english = language is None and not any(map(_is_foreign, undisguised))
+    rules = ENGLISH if is_english else language_of(language)
+    read = (each for token in tokens for each in _respell(token, text, rules))
+    ordered = sorted([*read, *emails], key=lambda token: token.start)
+    return Normalised(tuple(without_repeats(_joined(ordered))), language, rules)
 
 
 def _either(as_typed: str | None, undisguised: str | None) -> str | None:
-    return undisguised if undisguised in {"en", "hi"} else as_typed or undisguised
+    return undisguised if undisguised in {ENGLISH.code, HINDI.code} else as_typed or undisguised
 
 
 def _lower(text: str) -> str:
@@ -70,47 +74,47 @@ def _lower(text: str) -> str:
 
 
 def _is_foreign(word: str) -> bool:
-    return not word.isascii() or (not english.frequency(word) and languages.is_word(word))
+    return not word.isascii() or (not english.frequency(word) and is_listed(word))
+
+
+def _dictionary(code: str | None) -> Language:
+    """The language whose words a disguise is undone into."""
+    language = language_of(code)
+    return language if language.has_word_list else ENGLISH
 
 
 @cached_if_short
 def _plain(written: str, language: str | None, latin: bool) -> str:
-    word = _lower(written)
-    known = language if language in languages.WITH_WORD_LISTS else "en"
-    frequency = partial(languages.frequency, language=known)
+    word, dictionary = _lower(written), _dictionary(language)
     if not word.isascii():
         word = _unmixed(written, word, language, latin)
-    if _CODE.fullmatch(word) or (language not in {None, "en"} and _CLOCK.fullmatch(word)):
+    if _CODE.fullmatch(word) or (language not in {None, ENGLISH.code} and _CLOCK.fullmatch(word)):
         return word
     if not word.isascii():
         return regex.sub(r"(\p{L})\1{2,}", r"\1\1", word)
-    return english.shorten_repeats(english.restore_letters(word, frequency), frequency)
+    return shorten_repeats(restore_letters(word, dictionary), dictionary)
 
 
 def _unmixed(written: str, word: str, language: str | None, latin: bool) -> str:
     """The word in one script, and without accents that only disguise it."""
     cyrillic, roman = len(regex.findall(r"\p{Cyrillic}", word)), len(regex.findall(r"\p{Latin}", word))
-    if cyrillic and (in_cyrillic := lookalikes.as_cyrillic(word)) and (not latin or language == "ru"):
+    dictionary = _dictionary(language)
+    if cyrillic and (in_cyrillic := lookalikes.as_cyrillic(word)) and (not latin or dictionary.is_cyrillic):
         return in_cyrillic
     folded = lookalikes.fold(written, in_latin_text=latin)
     is_disguise = bool(roman) and regex.search(r"[\p{Cyrillic}\p{Greek}]", word)
-    known = language if language in languages.WITH_WORD_LISTS else "en"
-    is_own = languages.frequency(word, known) if language else languages.is_word(word) and not cyrillic
-    makes_a_word = language in {None, "hi", known} and languages.frequency(english.restore_letters(folded), known)
-    return folded if is_disguise or (makes_a_word and (language == "en" or not is_own)) else word
+    is_own = dictionary.frequency(word) if language else is_listed(word) and not cyrillic
+    has_dictionary = language in {None, HINDI.code, dictionary.code}
+    makes_a_word = has_dictionary and dictionary.frequency(restore_letters(folded, ENGLISH))
+    return folded if is_disguise or (makes_a_word and (language == ENGLISH.code or not is_own)) else word
 
 
-def _respell(token: Token, text: str, is_hindi: bool, is_english: bool) -> Iterable[Token]:
+def _respell(token: Token, text: str, language: Language) -> Iterable[Token]:
     if token.kind == "emoji":
         return [replace(token, text=_RUDE_EMOJI.get(token.text, token.text))]
-    if token.kind == "word" and is_hindi:
-        return [replace(token, text=hindi.common_form(token.text))]
-    if token.kind != "word" or not is_english or languages.is_word(token.text):
+    if token.kind != "word":
         return [token]
-    mended = list(repaired(token))
-    # A capital marks a name, unless it opens with one of the commonest words, as `Ihate` does.
-    is_name = text[token.start : token.end].istitle() and (len(mended) == 1 or english.frequency(mended[0].text) < 6)
-    return [token] if is_name else mended
+    return respelled(token, language.respell(token.text, text[token.start : token.end], is_listed(token.text)))
 
 
 def _joined(tokens: Sequence[Token]) -> Iterable[Token]:

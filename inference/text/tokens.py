@@ -8,7 +8,9 @@ from typing import Literal, Protocol
 import emoji
 import regex
 
-from inference.text import english, lookalikes
+from inference.languages import english
+from inference.languages.language import Language
+from inference.text import lookalikes
 
 Kind = Literal["word", "link", "mention", "emoji", "punctuation"]
 
@@ -47,9 +49,10 @@ class Token:
 @dataclass(frozen=True)
 class Normalised:
     tokens: tuple[Token, ...]
-    hindi: bool
-    language: str | None = None
+    language: str | None
     """ISO 639-1, or `None` if unsure."""
+    treated_as: Language
+    """The language whose rules were applied. Text in no clear language, and with no foreign word, counts as English."""
 
     def text(self) -> str:
         """What the classifier reads."""
@@ -98,16 +101,11 @@ def spread(words: Sequence[str], start: int, step: int = 1) -> Iterator[Token]:
         start += len(word) * step
 
 
-def repaired(token: Token) -> Iterable[Token]:
-    """An English word with its typo corrected, or the words that were run together in it."""
-    word = token.text
-    if not (word.isascii() and word.isalpha()) or english.frequency(word):
-        return [token]
-    if (corrected := english.correct_typo(word)) != word:
-        return [replace(token, text=corrected)]
-    if len(word) == token.end - token.start:
-        return spread(english.split_merged(word), token.start)
-    return [replace(token, text=" ".join(english.split_merged(word)))]
+def respelled(token: Token, words: Sequence[str]) -> Iterable[Token]:
+    """Tokens for the words that stand in for one. Each gets its own place if the letters still line up."""
+    if len(words) > 1 and len(token.text) == token.end - token.start:
+        return spread(words, token.start)
+    return [replace(token, text=" ".join(words))]
 
 
 def without_repeats(tokens: Iterable[Token]) -> Iterator[Token]:

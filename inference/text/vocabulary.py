@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel
 
-from inference.text import hindi
+from inference.languages import hindi
+from inference.languages.catalogue import HINDI
 from inference.text.tokens import Normalised
 
 LENGTH = 40
@@ -20,7 +21,7 @@ class Vocabulary(BaseModel):
         for token in text.tokens:
             if token.kind in {"word", "emoji"} and not token.text.isdigit():
                 roman = hindi.romanise(token.text)
-                english = self.translations.get(hindi.sound_key(roman), roman) if text.hindi else roman
+                english = self.translations.get(hindi.sound_key(roman), roman) if text.treated_as is HINDI else roman
                 words += [word for word in english.split() if not {word, roman} & self.stop_words]
         return words
 

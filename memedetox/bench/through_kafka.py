@@ -13,7 +13,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from inference.errors import SetupError
 from memedetox.bench.figures import Figures, Run
-from memedetox.child_worker import ChildWorker, child_worker
+from memedetox.commands.child_worker import ChildWorker, child_worker
 from memedetox.startup import load_settings
 from streams.kafka.client import PRODUCER, reader_config
 from streams.kafka.embedded import embedded_broker

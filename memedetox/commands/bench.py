@@ -14,11 +14,11 @@ import typer
 from rich.console import Console
 
 from inference.errors import SetupError
-from inference.judgement import Content
-from inference.settings import InferenceSettings
-from memedetox.inputs import find_files, read_inputs
-from memedetox.samples import demo_inputs
+from memedetox.inputs.files import find_files, read_inputs
+from memedetox.inputs.samples import demo_inputs
 from memedetox.startup import load_settings
+from moderation.posts.reading import Content
+from moderation.settings import ModerationSettings
 
 T = TypeVar("T")
 _BASELINE = Path(__file__).parents[2] / "benchmarks" / "baseline.py"
@@ -53,7 +53,7 @@ def bench(
     out.mkdir(parents=True, exist_ok=True)
     typer.echo("Measuring the bare pipeline", err=True)
     figures = measure_bare(
-        load_settings(InferenceSettings, interpreter_url=""),
+        load_settings(ModerationSettings, interpreter_url=""),
         _named(memes),
         _named(texts),
         _processor(),

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,19 +13,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from inference.detox.locate import Findings
-from inference.judgement import Content, Judgement
-from inference.settings import InferenceSettings
-from memedetox.child_worker import child_worker
-from memedetox.commands.moderate import counting
-from memedetox.inputs import Input, find_files, read_inputs
-from memedetox.moderator import Case, Pipeline, Result
-from memedetox.results_folder import ResultsFolder
-from memedetox.samples import demo_inputs
+from memedetox.commands.child_worker import child_worker
+from memedetox.commands.moderate import counting, load_service
+from memedetox.inputs.files import Input, find_files, read_inputs
+from memedetox.inputs.samples import demo_inputs
+from memedetox.pages.report import Case
+from memedetox.pages.results_folder import ResultsFolder
 from memedetox.startup import ensure_bundle, load_settings
-from streams.kafka.client import Client, Exchange
+from moderation.batches import in_order
+from moderation.posts.messages import Cleaned, Verdict
+from moderation.posts.reading import Content, read_post
+from moderation.settings import ModerationSettings
+from streams.kafka.client import Client
 from streams.kafka.embedded import embedded_broker
-from streams.posts import read_post
 from streams.settings import StreamSettings
 
 _PATIENCE = 600
@@ -42,12 +43,12 @@ def demo(
     # A deployment's settings would not fit the embedded broker, and would put the demo's pictures in a real store.
     for name in [name for name in os.environ if name.startswith(("MEMEDETOX_KAFKA_", "MEMEDETOX_MEDIA_STORE"))]:
         del os.environ[name]
-    models = load_settings(InferenceSettings)
-    ensure_bundle(models)
+    settings = load_settings(ModerationSettings)
+    ensure_bundle(settings)
     results, table = ResultsFolder(out), Table("Post", "Action", "Rule", "Highest score", "Outcome")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # Unwinds, and so stops the worker.
     streams = load_settings(StreamSettings)
-    topics = streams.topics + [streams.topic_uncertain] * bool(models.interpreter_url)
+    topics = streams.topics + [streams.topic_uncertain] * bool(settings.interpreter_url)
     typer.echo("Starting the embedded broker and a worker", err=True)
     with (
         embedded_broker(topics) as address,
@@ -56,52 +57,37 @@ def demo(
         counting("Answered") as progress,
     ):
         task = progress.add_task("")
-        for case in _cases(posts, client, worker.check, Pipeline(models)):
+        for case in _cases(posts, client, worker.check, settings):
             results.add(case)
-            table.add_row(*map(Text, _row(case.result)))
+            table.add_row(*map(Text, _row(case.verdict, case.cleaned)))
             progress.advance(task)
     Console().print(table)
     typer.echo(f"Report: {results.write_report().resolve()}")
 
 
-def _cases(posts: Iterable[Input], client: Client, check: Callable[[], None], pipeline: Pipeline) -> Iterator[Case]:
+def _cases(
+    posts: Iterable[Input], client: Client, check: Callable[[], None], settings: ModerationSettings
+) -> Iterator[Case]:
+    own_service = cache(partial(load_service, settings))
     for fits, run in itertools.groupby(posts, key=_fits_the_broker):
         if fits:
-            exchanges = client.exchange((post.as_message() for post in run), _PATIENCE, check)
-            yield from (_explained(exchange, pipeline) for exchange in exchanges)
+            for exchange in client.exchange((post.as_message() for post in run), _PATIENCE, check):
+                assert exchange.verdict is not None
+                yield Case.from_records(read_post(exchange.value), exchange.verdict, exchange.cleaned)
         else:
             typer.echo("Some posts are too large for the embedded broker, and go straight to the models", err=True)
-            yield from pipeline.run((each.post for each in run), detox=True)
+            yield from map(Case.of, in_order(own_service().moderate, (each.post for each in run)))
 
 
 def _fits_the_broker(each: Input) -> bool:
-    """It acknowledges a record of 5 MB and then drops it, and a cleaned picture may outgrow its original."""
+    """The embedded broker silently drops a record of 5 MB, and a cleaned picture may outgrow its original."""
     content = each.post.content
     if isinstance(content, Content):
         return sum(map(len, content.pictures)) <= _LARGEST_POST
     return content.code != "media_unreadable" and len(each.line or b"") <= _LARGEST_POST
 
 
-def _explained(exchange: Exchange, pipeline: Pipeline) -> Case:
-    """Heat maps and marked words are in no message, so they are found again here for the report."""
-    assert exchange.verdict is not None
-    post, result = read_post(exchange.value), Result(exchange.verdict, exchange.cleaned)
-    if result.cleaned is None or not isinstance(post.content, Content):
-        return Case(post, result, {})
-    (judgement,), locator = pipeline.judge.judge([post.content]), pipeline.cleaner.locator
-    assert isinstance(judgement, Judgement)
-    findings: dict[int | None, Findings] = {
-        index: locator.in_view(max(picture.views, key=lambda view: max(view.scores.values())))
-        for index, picture in enumerate(judgement.pictures)
-        if picture.views
-    }
-    if judgement.text:
-        findings[None] = locator.in_text(post.content.text or "", judgement.text)
-    return Case(post, result, findings)
-
-
-def _row(result: Result) -> list[str]:
-    verdict, cleaned = result.verdict, result.cleaned
+def _row(verdict: Verdict, cleaned: Cleaned | None) -> list[str]:
     name = max(verdict.scores, key=verdict.scores.__getitem__, default=None)
     outcome = f"{cleaned.status} {cleaned.reason or ''}" if cleaned else verdict.error.code if verdict.error else ""
     printable_id = "".join(filter(str.isprintable, verdict.id or "(no id)"))

@@ -5,20 +5,22 @@ from collections.abc import Iterator
 
 import typer
 
-from inference import gpu
-from inference.clip import picture_profile
+from inference.detectors import text_scorer as scorer
+from inference.detectors.clip import picture_profile
 from inference.errors import DependencyDown, SetupError
 from inference.interpret.opinion import Meme
+from inference.languages.catalogue import ENGLISH
+from inference.lettering.memes import captioned
 from inference.ocr.shapes import profile_of
-from inference.parity import Reference
 from inference.pictures.decode import Picture
-from inference.pictures.meme import as_jpeg, captioned
-from inference.policy import Policy
-from inference.runtime import Runtime
-from inference.settings import InferenceSettings
-from inference.text import scorer
-from memedetox.samples import cat
+from inference.pictures.encode import as_jpeg
+from inference.runtime import gpu
+from inference.runtime.device import Runtime
+from inference.runtime.parity import Reference
+from memedetox.inputs.samples import cat
 from memedetox.startup import ensure_bundle, load_settings
+from moderation.policy.rules import Policy
+from moderation.settings import ModerationSettings
 
 # Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
 _MOST_ERROR = {"fp32": 0.02, "fp16": 0.05, "int8": 0.15}
@@ -29,7 +31,7 @@ _MARKS = {True: "ok  ", None: "warn", False: "FAIL"}
 
 def doctor() -> None:
     """Check the GPU, the bundle's graphs, and any broker and language models that are set. Exits with 1 on a fault."""
-    settings, sound = load_settings(InferenceSettings), True
+    settings, sound = load_settings(ModerationSettings), True
     for check in (_devices(settings), _graphs(settings), _broker(), _rewriter(settings), _interpreter(settings)):
         try:
             for is_sound, text in check:
@@ -41,14 +43,14 @@ def doctor() -> None:
     raise typer.Exit(0 if sound else 1)
 
 
-def _devices(settings: InferenceSettings) -> Iterator[Finding]:
+def _devices(settings: ModerationSettings) -> Iterator[Finding]:
     for device in ("cuda", "tensorrt"):
         missing = gpu.missing_for(device)
         found = f"not available. Missing: {'; '.join(missing)}" if missing else gpu.name()
         yield not missing or settings.device != device, f"{device}: {found}"
 
 
-def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
+def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
     runtime = Runtime(ensure_bundle(settings), settings)
     bundle = runtime.bundle
     yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
@@ -71,21 +73,21 @@ def _graphs(settings: InferenceSettings) -> Iterator[Finding]:
         yield error <= _MOST_ERROR[precision], text
 
 
-def _rewriter(settings: InferenceSettings) -> Iterator[Finding]:
+def _rewriter(settings: ModerationSettings) -> Iterator[Finding]:
     if not settings.llm_url:
         return
     from inference.detox.remote_rewriter import RemoteRewriter
 
     rewriter, started = RemoteRewriter(settings), time.monotonic()
     try:
-        proposals = rewriter.propose("what a [stupid] idea that was", hindi=False)
+        proposals = rewriter.propose("what a [stupid] idea that was", ENGLISH)
     except DependencyDown as error:
         raise SetupError(f"rewriter: {error}: check MEMEDETOX_LLM_URL and _TIMEOUT") from None
     found = f"took {time.monotonic() - started:.1f} s" if proposals else "gave no rewrite of a mild sentence"
     yield bool(proposals), f"rewriter: {settings.llm_model} {found}"
 
 
-def _interpreter(settings: InferenceSettings) -> Iterator[Finding]:
+def _interpreter(settings: ModerationSettings) -> Iterator[Finding]:
     if not settings.interpreter_url:
         return
     from inference.interpret.interpreter import Interpreter

@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from inference.errors import SetupError
-from inference.judge import Judge
-from inference.settings import InferenceSettings
 from memedetox.commands.train import Benign, LabelColumn
 from memedetox.startup import ensure_bundle, load_settings, writing_to
+from moderation.settings import ModerationSettings
 
 Compared = StrEnum("Compared", "fusion memedetoxnet hate-me-not")
 Measure = StrEnum("Measure", "rewriting marking redrawing weapons laundering toxicity")
@@ -42,14 +41,14 @@ def evaluate(
     `evaluate interpreter DATASET...` measures what the model at MEMEDETOX_INTERPRETER_URL adds.
     """
     from inference.chat import Chat
-    from memedetox.evaluation_page import print_tables, write_evaluation
+    from memedetox.pages.evaluation import print_tables, write_evaluation
     from training.evaluation.run import Options, evaluate_detection, evaluate_detox, evaluate_interpreter
 
     is_detox, is_interpreter = datasets[0] == "detox", datasets[0] == "interpreter" and len(datasets) > 1
     paths = [Path(name) for name in datasets[is_detox or is_interpreter :]]
     if (is_detox and len(paths) != 1) or bool(judge_url) != bool(judge_model):
         raise SetupError("Use: memedetox evaluate detox FOLDER [--judge-url URL --judge-model NAME]")
-    settings = load_settings(InferenceSettings)
+    settings = load_settings(ModerationSettings)
     if is_interpreter:
         settings.require_interpreter()
     bundle = ensure_bundle(settings)
@@ -57,11 +56,11 @@ def evaluate(
         out.mkdir(parents=True, exist_ok=True)
     chosen: list[Any] = [choice.value for choice in (only if is_detox else compare) or []]
     if is_detox:
-        rater = Chat(load_settings(InferenceSettings, llm_url=judge_url, llm_model=judge_model)) if judge_url else None
+        rater = Chat(load_settings(ModerationSettings, llm_url=judge_url, llm_model=judge_model)) if judge_url else None
         evaluation = evaluate_detox(bundle, settings, paths[0], chosen, most, rater)
     else:
         options = Options(score, split, label_column, benign, false_alarm_rate, most, chosen)
         measure = evaluate_interpreter if is_interpreter else evaluate_detection
-        evaluation = measure(Judge(bundle, settings), paths, options)
+        evaluation = measure(bundle, settings, paths, options)
     print_tables(evaluation)
     typer.echo(f"Report: {write_evaluation(evaluation, out)}", err=True)

@@ -4,13 +4,13 @@ from typing import Annotated
 import typer
 
 from exporters.sources import cached_bundle
-from inference import gpu
-from inference.bundle import MANIFEST, Bundle
+from inference.detectors.models import Models
 from inference.errors import SetupError
-from inference.models import Models
-from inference.runtime import Runtime
-from inference.settings import InferenceSettings
+from inference.runtime import gpu
+from inference.runtime.bundle import MANIFEST, Bundle
+from inference.runtime.device import Runtime
 from memedetox.startup import load_settings
+from moderation.settings import ModerationSettings
 
 
 def export(
@@ -27,7 +27,7 @@ def export(
         raise SetupError(f"Engines are built on the GPU that will run them. Missing: {'; '.join(missing)}")
     from exporters.build import build_bundle
 
-    settings = load_settings(InferenceSettings, device="tensorrt" if tensorrt else None)
+    settings = load_settings(ModerationSettings, device="tensorrt" if tensorrt else None)
     shipped = cached_bundle(settings.cache_dir)
     donor = Bundle.open(shipped) if (shipped / MANIFEST).exists() else None
     bundle = build_bundle((out or shipped).resolve(), head or (), donor)

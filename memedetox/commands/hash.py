@@ -6,7 +6,7 @@ import typer
 from inference.errors import BadPost
 from inference.pictures.decode import Picture, as_shown
 from inference.pictures.pdq import pdq, pdq_without_margins
-from memedetox.inputs import find_files, read_picture
+from memedetox.inputs.files import find_files, read_picture
 
 
 def hash_pictures(

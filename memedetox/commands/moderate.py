@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,14 +8,15 @@ from pydantic import BaseModel
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from inference.interpret.store import OnDisk
-from inference.settings import InferenceSettings
-from memedetox.inputs import find_files, read_inputs
-from memedetox.moderator import Pipeline
-from memedetox.results_folder import ResultsFolder
-from memedetox.startup import load_settings
-from streams.media.library import Library
-from streams.settings import StreamSettings
+from inference.interpret.cache import DiskCache
+from memedetox.inputs.files import find_files, read_inputs
+from memedetox.pages.report import Case
+from memedetox.pages.results_folder import ResultsFolder
+from memedetox.startup import ensure_bundle, load_settings
+from moderation.batches import in_order
+from moderation.media.store import MediaStore
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders or .jsonl files of posts.")]
 
@@ -29,12 +31,11 @@ def counting(verb: str) -> Progress:
     return Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
 
 
-def command_pipeline() -> Pipeline:
-    settings = load_settings(InferenceSettings)
-    pipeline = Pipeline(settings, readings=OnDisk(settings.cache_dir))
-    if mismatch := pipeline.judge.interpreter_mismatch:
-        typer.echo(f"Interpretations get no score, since {mismatch}", err=True)
-    return pipeline
+def load_service(settings: ModerationSettings) -> ModerationService:
+    service = ModerationService.load(ensure_bundle(settings), settings, descriptions=DiskCache(settings.cache_dir))
+    if cause := service.opinions.why_unscored:
+        typer.echo(f"Interpretations get no score, since {cause}", err=True)
+    return service
 
 
 def moderate(
@@ -42,16 +43,13 @@ def moderate(
     out: Annotated[Path | None, typer.Option(help="Also run detox, and write results and a report here.")] = None,
 ) -> None:
     """Judge files with no broker. Prints one verdict a line, in input order."""
-    files = find_files(inputs)
-    library = Library(load_settings(StreamSettings))
-    pipeline = command_pipeline()
-    results = ResultsFolder(out) if out else None
+    files, settings = find_files(inputs), load_settings(ModerationSettings)
+    posts = (each.post for each in read_inputs(files, MediaStore(settings).read))
+    service, results = load_service(settings), ResultsFolder(out) if out else None
     with counting("Judged") as progress:
-        task = progress.add_task("")
-        for case in pipeline.run((each.post for each in read_inputs(files, library.read)), detox=results is not None):
-            print_line(case.result.verdict)
+        for moderated in progress.track(in_order(partial(service.moderate, detox=bool(results)), posts), total=None):
+            print_line(moderated.verdict)
             if results:
-                results.add(case)
-            progress.advance(task)
+                results.add(Case.of(moderated))
     if results:
         typer.echo(f"Report: {results.write_report()}", err=True)

@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from inference.policy import Policy
-from inference.rulebook import Rulebook
-from memedetox.policy_diff import EXAMPLES, compare, read_verdicts
+from moderation.policy.diff import EXAMPLES, compare, read_verdicts
+from moderation.policy.rulebook import Rulebook
+from moderation.policy.rules import Policy
 
 policy = typer.Typer(help="Work with policy files.", no_args_is_help=True)
 

@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from inference.policy import Policy
+from moderation.policy.rules import Policy
+from moderation.posts.messages import Cleaned, Verdict
+from moderation.posts.reading import Post
 from streams import asyncapi
-from streams.messages import Cleaned, Verdict
-from streams.posts import Post
 
 
 def schema(

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from memedetox.commands.moderate import Inputs, print_line
-from memedetox.inputs import find_files, read_inputs
+from memedetox.inputs.files import find_files, read_inputs
 from memedetox.startup import load_settings
 from streams.kafka.client import Client
 from streams.settings import StreamSettings

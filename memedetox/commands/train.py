@@ -8,9 +8,9 @@ import typer
 from exporters.sources import DEFAULT_BACKBONE
 from exporters.staging import locked, staged
 from inference.errors import SetupError
-from inference.policy import INTERPRETED
-from inference.settings import InferenceSettings
+from inference.scores import INTERPRETED
 from memedetox.startup import load_settings
+from moderation.settings import ModerationSettings
 
 Architecture = Literal[
     "fusion", "memedetoxnet", "hate-me-not", "intmeme", "text", "rewriter", "second-judge", "immorality"
@@ -63,7 +63,7 @@ def train(
         raise SetupError(f"An intmeme head always scores as {INTERPRETED}: leave --name out")
     if any("=" not in pair for pair in rename or ()):
         raise SetupError("--rename takes OLD=NEW")
-    from exporters.backbones import load_backbone
+    from exporters.modules.backbones import load_backbone
     from training.datasets.labels import classes_of
     from training.datasets.layouts import plain_label, read_dataset
     from training.heads.features import Features
@@ -71,7 +71,7 @@ def train(
     from training.heads.interpretations import fewer
     from training.shipped import train_shipped
 
-    settings, folder = load_settings(InferenceSettings), out.resolve()
+    settings, folder = load_settings(ModerationSettings), out.resolve()
     if architecture == "intmeme":
         settings.require_interpreter()
     with locked(folder), staged(folder) as stage:

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle, load_settings
-from streams.logs import configure_logs, die
+from moderation.settings import ModerationSettings
+from streams.monitoring.logs import configure_logs, die
 from streams.settings import StreamSettings
 
 
@@ -16,13 +16,13 @@ def worker(
     """Run the service against the Kafka at MEMEDETOX_BROKERS."""
     from streams.worker import run_worker
 
-    models, settings = load_settings(InferenceSettings), load_settings(StreamSettings)
-    bundle = ensure_bundle(models)
+    moderation, settings = load_settings(ModerationSettings), load_settings(StreamSettings)
+    bundle = ensure_bundle(moderation)
     configure_logs(settings.log_level)
 
     async def run_or_die() -> None:
         try:
-            await run_worker(role, bundle, models, settings)
+            await run_worker(role, bundle, moderation, settings)
         except Exception as error:
             die(error)
         os._exit(0)  # Python would wait for the thread of a post that the drain gave up on.

@@ -1,1 +1,1 @@
-"""Each agent takes a record, calls `inference`, and returns what to publish."""
+"""Each agent takes a record, calls the moderation service, and returns what to publish."""

@@ -5,25 +5,23 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from inference.detox.cleaner import Cleaner
-from inference.detox.outcome import Cleaning
 from inference.errors import BadPost, DependencyDown
-from streams.agents.common import Base, tombstones
-from streams.agents.rewrites import Rewrites
-from streams.messages import Cleaned, Error
-from streams.outcomes import cleaned_of, judge_envelope
-from streams.posts import read_post
-from streams.private import Flagged
+from moderation.cleaning.outcome import Cleaning
+from moderation.cleaning.records import cleaned_of
+from moderation.posts.messages import Cleaned, Error
+from moderation.posts.reading import read_post
+from streams.agents.agent import Agent, identity_of, tombstones
+from streams.agents.impatient_rewriter import ImpatientRewriter
+from streams.private import Flagged, readings_in
 from streams.records import FAILED, Incoming, Outgoing
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Detox(Base):
-    cleaner: Cleaner
-    rewrites: Rewrites | None
-    """The cleaner's rewriter, if that is a server."""
+class Detox(Agent):
+    rewriter: ImpatientRewriter | None
+    """It stands in for the service's rewriter, if that is a server."""
 
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
@@ -32,16 +30,14 @@ class Detox(Base):
             return [
                 self._dead_letter(record, Error(code="invalid_flagged", message="only the worker may write to flagged"))
             ]
-        asking = self.rewrites and self.rewrites.for_post(flagged.decision_id, last_try=last_try)
+        asking = self.rewriter and self.rewriter.for_post(flagged.decision_id, last_try=last_try)
         try:
             with asking or contextlib.nullcontext():
                 cleaned = self._clean(record, flagged)
         except DependencyDown:
             if not last_try:
                 raise
-            cleaned = cleaned_of(
-                flagged, read_post(record.value, record.key), flagged.scores, Cleaning("dependency_unavailable")
-            )
+            cleaned = cleaned_of(flagged, Cleaning("dependency_unavailable"), identity_of(record).metadata)
         if isinstance(cleaned, BadPost):
             return self.give_up(record, cleaned)
         if cleaned.reason:
@@ -60,23 +56,18 @@ class Detox(Base):
         ]
 
     def _clean(self, record: Incoming, flagged: Flagged) -> Cleaned | BadPost:
-        with self.library.fetching() as fetch:
+        with self.media.fetching() as fetch:
             post = read_post(record.value or b"", record.key, fetch, last_try=False)
-            judge = self.judge.for_post(post.metadata)
-            before = judge_envelope(judge, post)
-            if isinstance(before, BadPost) and before.code == FAILED.code:
-                return before
-            if isinstance(before, BadPost) or isinstance(post.content, BadPost):
-                cleaning = Cleaning("unsupported")
-            else:
-                cleaning = self.cleaner.under(judge).clean(post.content.text, before)
-            if cleaning.reason == "dependency_unavailable":
+            cleaned = self.service.clean(post, flagged, readings_in(record), self.rewriter)
+            if isinstance(cleaned.before, BadPost) and cleaned.before.code == FAILED.code:
+                return cleaned.before
+            if cleaned.record.reason == "dependency_unavailable":
                 raise DependencyDown("the language model server is down")
-            return self.library.stored(cleaned_of(flagged, post, flagged.scores, cleaning))
+            return self.media.stored(cleaned.record)
 
     def _delete(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         try:
-            self.library.delete(record.key or b"")
+            self.media.delete(record.key or b"")
         except DependencyDown:
             if not last_try:
                 raise

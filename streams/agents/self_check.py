@@ -6,15 +6,15 @@ import itertools
 from PIL import Image
 
 from inference.errors import BadPost, SetupError
-from inference.judge import Judge
-from inference.judgement import Content
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
 
 _FAILURES_A_CHECK = 10
 
 
 class SelfCheck:
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self._failures = judge, itertools.count(1)
+    def __init__(self, service: ModerationService) -> None:
+        self._service, self._failures = service, itertools.count(1)
 
     def post_failed(self) -> None:
         """Now and then judges a post that is known to be good. Raises `SetupError` if that fails too."""
@@ -22,5 +22,6 @@ class SelfCheck:
             return
         picture = io.BytesIO()
         Image.linear_gradient("L").save(picture, "PNG")
-        if isinstance(self._judge.judge_post(Content("Good morning.", (picture.getvalue(),))), BadPost):
+        plain = ReceivedPost(Content("Good morning.", (picture.getvalue(),)))
+        if isinstance(self._service.examine(plain), BadPost):
             raise SetupError("The models fail even on a plain post: run `memedetox doctor`")

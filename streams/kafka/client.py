@@ -8,9 +8,9 @@ from typing import Any
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 from inference.errors import SetupError
+from moderation.posts.messages import Cleaned, Source, Verdict
 from streams.kafka.security import librdkafka_config
 from streams.kafka.topics import Cluster
-from streams.messages import Cleaned, Source, Verdict
 from streams.settings import StreamSettings
 
 # The embedded broker drops a partition's oldest records past 5 MB, so only this much is ever unanswered.

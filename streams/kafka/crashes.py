@@ -33,7 +33,7 @@ class Note(BaseModel):
 
 
 @dataclass
-class Watch:
+class CrashWatch:
     """One partition's note, while this worker holds it."""
 
     note: Note
@@ -42,7 +42,7 @@ class Watch:
     """Whether records must be tried alone."""
 
     @classmethod
-    def take_over(cls, found: Note, start: int) -> "Watch":
+    def take_over(cls, found: Note, start: int) -> "CrashWatch":
         return cls(found.model_copy(update={"held": found.held + 1}), start, found.held >= _CRASHES_BEFORE_CARE)
 
     def crashes_of(self, offset: int) -> int:

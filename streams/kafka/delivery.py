@@ -16,13 +16,13 @@ from typing import Any, Protocol
 import structlog
 
 from inference.errors import BadPost, DependencyDown, SetupError
-from streams.health import Progress
-from streams.kafka.crashes import Watch
+from moderation.posts.messages import Source
+from streams.kafka.crashes import CrashWatch
 from streams.kafka.faust_app import Consumer
 from streams.kafka.publish import publish
 from streams.kafka.turns import Turns
-from streams.logs import die
-from streams.messages import Source
+from streams.monitoring.health import Progress
+from streams.monitoring.logs import die
 from streams.records import CRASHED, FAILED, Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
@@ -32,7 +32,7 @@ _STRANDED_SECONDS = 3
 log = structlog.get_logger()
 
 
-class Agent(Protocol):
+class RecordHandler(Protocol):
     def answer(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
         """Called from many threads. Raises `DependencyDown` to be asked again later, but never on the last try."""
 
@@ -50,7 +50,7 @@ class _HandedOver(Exception):  # noqa: N818
 @dataclass
 class Delivery:
     app: Any
-    agent: Agent
+    agent: RecordHandler
     at_once: int
     settings: StreamSettings
     progress: Progress
@@ -78,7 +78,7 @@ class Delivery:
         finally:
             watching.cancel()
 
-    def _start(self, record: Incoming, watch: Watch) -> None:
+    def _start(self, record: Incoming, watch: CrashWatch) -> None:
         task = asyncio.create_task(self._deliver(record, watch, self._latest.get(record.key or b"")))
         self._tasks[task] = record.source.partition, record.source.offset
         task.add_done_callback(self._tasks.pop)
@@ -86,7 +86,7 @@ class Delivery:
             self._latest[key] = task
             task.add_done_callback(lambda _: self._latest.get(key) is task and self._latest.pop(key))
 
-    async def _deliver(self, record: Incoming, watch: Watch, earlier: asyncio.Task[bool] | None) -> bool:
+    async def _deliver(self, record: Incoming, watch: CrashWatch, earlier: asyncio.Task[bool] | None) -> bool:
         try:
             # A deletion must not overtake the cleaning whose files it is to delete.
             if earlier and record.value is None and not await earlier:
@@ -105,7 +105,7 @@ class Delivery:
         self.progress.advance()
         return True
 
-    async def _answer_patiently(self, record: Incoming, watch: Watch) -> Sequence[Outgoing]:
+    async def _answer_patiently(self, record: Incoming, watch: CrashWatch) -> Sequence[Outgoing]:
         """A record that waits holds no slot, so the rest go on until the ledger is full of such records."""
         deadline, pause = None, _FIRST_PAUSE
         while True:
@@ -130,7 +130,7 @@ class Delivery:
                     raise _HandedOver
                 await asyncio.sleep(min(left, 0.25))
 
-    async def _answer(self, record: Incoming, watch: Watch, *, last_try: bool) -> Sequence[Outgoing]:
+    async def _answer(self, record: Incoming, watch: CrashWatch, *, last_try: bool) -> Sequence[Outgoing]:
         async with self._slots[self.agent.is_light(record)], self.turns.take(alone=(alone := watch.careful)):
             if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
                 raise _HandedOver
@@ -150,7 +150,7 @@ class Delivery:
         return self.agent.give_up(record, FAILED)
 
     @contextlib.asynccontextmanager
-    async def _on_trial(self, record: Incoming, watch: Watch) -> AsyncIterator[None]:
+    async def _on_trial(self, record: Incoming, watch: CrashWatch) -> AsyncIterator[None]:
         offset = record.source.offset
         watch.suspect(offset)
         try:

@@ -14,11 +14,11 @@ from aiokafka.errors import KafkaError
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 
-from streams.kafka.crashes import Watch
+from streams.kafka.crashes import CrashWatch
 from streams.kafka.ledger import Ledger
-from streams.kafka.reader import LOOK_EVERY, Reader, pace_metadata
+from streams.kafka.reader import LOOK_EVERY, PartitionReader, pace_metadata
 from streams.kafka.security import faust_credentials
-from streams.logs import die
+from streams.monitoring.logs import die
 from streams.records import Loss
 from streams.settings import StreamSettings
 
@@ -33,7 +33,7 @@ log = structlog.get_logger("streams.kafka")
 class _Thread(driver.AIOKafkaConsumerThread):
     consumer: Any
     app: Any
-    reader: Reader
+    reader: PartitionReader
 
     async def on_start(self) -> None:
         await super().on_start()
@@ -66,7 +66,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             **driver.credentials_to_aiokafka_auth(self.app.conf.broker_credentials),
         )
         pace_metadata(client._client)
-        self.reader = Reader(client, self.app.source, self.consumer.ledger, self.app.count_loss)
+        self.reader = PartitionReader(client, self.app.source, self.consumer.ledger, self.app.count_loss)
         return client
 
     async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
@@ -90,14 +90,14 @@ class Consumer(driver.Consumer):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.ledger = Ledger()
-        self.watches: dict[int, Watch] = {}
+        self.watches: dict[int, CrashWatch] = {}
         self.committed: dict[int, OffsetAndMetadata] = {}
         self.is_busy: Callable[[], bool] = lambda: False
         self.is_draining = False
         self._committing = asyncio.Lock()
         super().__init__(*arguments, **options)
 
-    async def take_over(self, partition: int) -> Watch | None:
+    async def take_over(self, partition: int) -> CrashWatch | None:
         """The partition's watch, once Kafka holds our note. `None` if the partition is no longer ours."""
         while partition not in self.committed:
             if self.is_draining or partition not in self.ledger.committable():
@@ -112,7 +112,7 @@ class Consumer(driver.Consumer):
             try:
                 for partition, offset in self.ledger.committable().items():
                     if partition not in self.watches:
-                        self.watches[partition] = Watch.take_over(self._thread.reader.notes[partition], offset)
+                        self.watches[partition] = CrashWatch.take_over(self._thread.reader.notes[partition], offset)
                     watch = self.watches[partition]
                     watch.reach(offset, caught_up=not self.ledger.open_in(partition))
                     due[partition] = OffsetAndMetadata(offset, watch.note.model_dump_json())

@@ -29,7 +29,7 @@ log = structlog.get_logger("streams.kafka")
 fetcher.MemoryRecords = Batches
 
 
-class Reader:
+class PartitionReader:
     """For a client whose `auto_offset_reset` is `none`."""
 
     def __init__(self, client: Any, topic: str, ledger: Ledger, count_loss: Callable[[Loss, int], None]) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Producer, TopicPartition
 
 from inference.errors import SetupError
+from moderation.posts.messages import Source
+from moderation.posts.reading import read_post
 from streams.kafka.client import producer_config, reader_config
 from streams.kafka.topics import Cluster
-from streams.messages import Source
-from streams.posts import read_post
 from streams.records import ERROR_CODE, KEYLESS, OMITTED, SOURCE, Headers
 from streams.settings import StreamSettings
 

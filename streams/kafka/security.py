@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaConnectionError
 from faust.auth import OAuthCredentials
 
 from inference.errors import SetupError
-from streams.kafka.tokens import Tokens
+from streams.kafka.tokens import AccessTokens
 from streams.settings import StreamSettings
 
 
@@ -18,7 +18,7 @@ class _Bearer(AbstractTokenProvider):  # type: ignore[misc]
     """Tokens, as each client asks for them."""
 
     def __init__(self, settings: StreamSettings) -> None:
-        self._tokens = Tokens(settings)
+        self._tokens = AccessTokens(settings)
         self._extensions = dict(pair.split("=", 1) for pair in settings.kafka_oauth_extensions)
 
     async def token(self) -> str:

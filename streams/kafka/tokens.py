@@ -28,13 +28,13 @@ log = structlog.wrap_logger(logging.getLogger("streams.kafka"))
 
 
 @dataclass(frozen=True)
-class Token:
+class AccessToken:
     value: str = field(repr=False)
     expires_at: float
     """In seconds since 1970."""
 
 
-class Tokens:
+class AccessTokens:
     """Keeps a token, and replaces it halfway through its life. May be called from many threads."""
 
     def __init__(self, settings: StreamSettings) -> None:
@@ -44,7 +44,7 @@ class Tokens:
         self._token, self._renew_at = self._fetch_timed()
         self._failure = "The token for Kafka had expired when it came: check this machine's clock"
 
-    def current(self) -> Token:
+    def current(self) -> AccessToken:
         """While no new token can be had, the old one serves until it expires. Then raises `SetupError`."""
         with self._lock:
             if time.time() >= self._renew_at:
@@ -57,12 +57,12 @@ class Tokens:
                 raise SetupError(self._failure)
             return self._token
 
-    def _fetch_timed(self) -> tuple[Token, float]:
+    def _fetch_timed(self) -> tuple[AccessToken, float]:
         token = self._fetch()
         return token, (time.time() + token.expires_at) / 2
 
 
-def _client_credentials(settings: StreamSettings) -> Callable[[], Token]:
+def _client_credentials(settings: StreamSettings) -> Callable[[], AccessToken]:
     """The grant of RFC 6749, section 4.4."""
     secret = settings.kafka_password.get_secret_value() if settings.kafka_password else ""
     login = base64.b64encode(f"{quote_plus(settings.kafka_username or '')}:{quote_plus(secret)}".encode()).decode()
@@ -72,14 +72,14 @@ def _client_credentials(settings: StreamSettings) -> Callable[[], Token]:
     if settings.kafka_ca_file:
         tls.load_verify_locations(settings.kafka_ca_file)
 
-    def fetch() -> Token:
+    def fetch() -> AccessToken:
         request = urllib.request.Request(str(settings.kafka_oauth_url), form, {"Accept": "application/json"})
         request.add_unredirected_header("Authorization", f"Basic {login}")
         asked_at = time.time()
         try:
             with urllib.request.urlopen(request, timeout=_TIMEOUT, context=tls) as response:
                 answer = json.load(response)
-            return Token(
+            return AccessToken(
                 answer["access_token"].strip(), asked_at + float(answer.get("expires_in") or _UNSTATED_LIFETIME)
             )
         except urllib.error.HTTPError as error:
@@ -103,7 +103,7 @@ def _oauth_error(answer: urllib.error.HTTPError) -> str:
     return f" ({found[1].decode()})" if found else ""
 
 
-def _aws_signer(settings: StreamSettings) -> Callable[[], Token]:
+def _aws_signer(settings: StreamSettings) -> Callable[[], AccessToken]:
     try:
         from aws_msk_iam_sasl_signer.MSKAuthTokenProvider import generate_auth_token_from_credentials_provider
     except ImportError:
@@ -123,13 +123,13 @@ def _aws_signer(settings: StreamSettings) -> Callable[[], Token]:
             keys = credentials.get_frozen_credentials()
             return Credentials(keys.access_key or "", keys.secret_key or "", keys.token)
 
-    def fetch() -> Token:
+    def fetch() -> AccessToken:
         try:
             value, expires_at_ms = generate_auth_token_from_credentials_provider(settings.kafka_aws_region, Chain())
         except (BotoCoreError, ClientError, OSError, RuntimeError, ValueError) as error:
             raise SetupError(
                 f"Cannot get AWS credentials for Kafka: check the role, or AWS_ACCESS_KEY_ID. {error}"
             ) from None
-        return Token(value, expires_at_ms / 1000)
+        return AccessToken(value, expires_at_ms / 1000)
 
     return fetch

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from PIL import Image
 
 from inference import limits
-from inference.pictures.meme import as_jpeg, captioned
-from memedetox.samples import cat, mountains
+from inference.lettering.memes import captioned
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import cat, mountains
 from tests.support import HATEFUL, RUDE, post, rude_meme, saved
 
 JUDGED = frozenset({"allow", "review", "detox", "block"})

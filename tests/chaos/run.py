@@ -14,8 +14,8 @@ from pathlib import Path
 from unittest import mock
 
 from inference.budget import OVER_BUDGET
-from inference.settings import InferenceSettings
 from memedetox.startup import ensure_bundle
+from moderation.settings import ModerationSettings
 from tests.chaos.checker import check
 from tests.chaos.faults import KINDS, Faults
 from tests.chaos.posts import costly, plan, uploads, with_bad_headers
@@ -113,7 +113,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for option, default in (("--posts", 20_000), ("--faults", 50), ("--seed", 1)):
         parser.add_argument(option, type=int, default=default)
-    ensure_bundle(InferenceSettings())
+    ensure_bundle(ModerationSettings())
     logs = Path(tempfile.mkdtemp(prefix="memedetox-chaos-"))
     print(f"Logs are in {logs}", file=sys.stderr)
     report = run(logs, **vars(parser.parse_args()))

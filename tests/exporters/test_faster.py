@@ -7,17 +7,18 @@ import onnx_ir as ir
 import onnxruntime
 import pytest
 
-from exporters.faster import compare
-from exporters.graphs import ParityError
-from exporters.int8_weights import InputPlan
-from inference import gpu
-from inference.judge import Judge
-from inference.judgement import Content
+from exporters.graphs.export import ParityError
+from exporters.graphs.faster import compare
+from exporters.graphs.int8_weights import InputPlan
+from inference.lettering.memes import with_bar
 from inference.ocr.shapes import profile_of
-from inference.pictures.meme import as_jpeg, with_bar
-from inference.settings import InferenceSettings
-from memedetox.samples import mountains, pistol
-from tests.support import HARMLESS, HATEFUL, RUDE, rude_meme
+from inference.pictures.encode import as_jpeg
+from inference.runtime import gpu
+from memedetox.inputs.samples import mountains, pistol
+from moderation.posts.reading import Content
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
+from tests.support import HARMLESS, HATEFUL, RUDE, examine_all, rude_meme
 
 TENSORRT = set(Path(__file__).with_name("tensorrt-operators.txt").read_text().partition("\n")[2].split())
 
@@ -36,15 +37,18 @@ def test_an_fp16_graph_is_all_tensorrts_and_normalises_in_fp32(bundle, name):
         assert ir.DataType.UINT8 not in kinds or node.op_type == "Cast"
 
 
-def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, judge):
+def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, service):
     pictures = [
         rude_meme(),
         as_jpeg(pistol()),
         as_jpeg(with_bar(mountains(), "Five hours uphill and the cafe is shut")),
     ]
     posts = [*map(Content, (HARMLESS, RUDE, HATEFUL)), *(Content(pictures=(picture,)) for picture in pictures)]
-    fp32, fp16 = (Judge(bundle, InferenceSettings(precision=each)).judge(posts) for each in ("fp32", "fp16"))
-    for faster, tolerance in ((fp16, 0.01), (judge.judge(posts), 0.04)):
+    fp32, fp16 = (
+        examine_all(ModerationService.load(bundle, ModerationSettings(precision=each)), posts)
+        for each in ("fp32", "fp16")
+    )
+    for faster, tolerance in ((fp16, 0.01), (examine_all(service, posts), 0.04)):
         for actual, expected in zip(faster, fp32, strict=True):
             assert actual.scores == pytest.approx(expected.scores, abs=tolerance)
             assert actual.decision == expected.decision

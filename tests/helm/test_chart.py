@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from inference.policy import Policy
-from inference.settings import InferenceSettings
+from moderation.policy.rules import Policy
+from moderation.settings import ModerationSettings
 from streams.settings import StreamSettings
 from tests.helm.chart import CHART, helm, launch, render
 from tests.servers.kubernetes import Kubernetes
@@ -69,7 +69,7 @@ def test_only_pods_with_a_gpu_ask_for_one_and_every_variable_is_a_setting():
         and classify["runtimeClassName"] == "nvidia"
     )
     assert "nvidia" not in json.dumps(detox) and variables[0]["MEMEDETOX_REPOST_CACHE_MB"] == "1000000"
-    settings = {f"MEMEDETOX_{name.upper()}" for name in InferenceSettings.model_fields | StreamSettings.model_fields}
+    settings = {f"MEMEDETOX_{name.upper()}" for name in ModerationSettings.model_fields | StreamSettings.model_fields}
     assert {name for name in variables[0] if not name.startswith("AWS_")} <= settings
     assert classify["terminationGracePeriodSeconds"] > int(variables[0]["MEMEDETOX_DRAIN_TIMEOUT"]) + 10
 

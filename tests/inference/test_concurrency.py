@@ -8,14 +8,17 @@ from types import SimpleNamespace
 import pytest
 
 from inference import limits
-from inference.batching import Batcher
-from inference.judgement import Content, Seen
-from inference.pictures.gate import Gate
-from inference.pictures.meme import as_jpeg, captioned
-from inference.pool import ModelPool
-from inference.reposts import Reposts
+from inference.detectors.results import ScoredContent
+from inference.lettering.memes import captioned
+from inference.pictures.encode import as_jpeg
+from inference.pictures.limiter import DecodeLimiter
+from inference.runtime.batching import Batcher
+from inference.runtime.pool import ModelPool
 from inference.timing import Stopwatch
-from memedetox.samples import cat
+from memedetox.inputs.samples import cat
+from moderation.judging.judge import Judge
+from moderation.judging.reposts import RepostCache
+from moderation.posts.reading import Content
 from tests.support import HARMLESS, rude_meme
 
 
@@ -45,7 +48,7 @@ def test_running_out_of_memory_halves_the_batch_for_good():
 
 
 def test_a_large_picture_waits_for_room():
-    gate, admitted = Gate(pictures=4), threading.Event()
+    gate, admitted = DecodeLimiter(pictures=4), threading.Event()
 
     def enter():
         with gate.admitting(limits.PICTURE_PIXELS):
@@ -57,28 +60,31 @@ def test_a_large_picture_waits_for_room():
     assert admitted.wait(10)
 
 
+@pytest.fixture
+def judge(service, models):
+    return Judge(models, service.rulebook, service.categories)
+
+
 def test_copies_in_one_batch_are_judged_once_and_another_caption_is_no_copy(judge):
     hits, rude, polite = [], rude_meme(), as_jpeg(captioned(cat(), "Which genius deployed", "on a Friday afternoon"))
-    reposts, posts = Reposts(1, hits.append), [Content(pictures=(each,)) for each in (rude, rude, rude, polite)]
+    reposts, posts = RepostCache(1, hits.append), [Content(pictures=(each,)) for each in (rude, rude, rude, polite)]
     with ThreadPoolExecutor(4) as threads:
-        judged = list(threads.map(lambda post: judge.judge_post(post, reposts), posts))
+        judged = list(threads.map(lambda post: judge.judge(post, reposts), posts))
     assert sorted(hits) == [False, False, True, True]
     assert [each.decision.action for each in judged] == ["detox", "detox", "detox", "allow"]
-    assert judged[0].scores == judged[2].scores == judge.judge_post(posts[0]).scores
+    assert judged[0].scores == judged[2].scores == judge.judge(posts[0]).scores
 
 
 def test_a_failure_is_not_remembered(judge):
     hits = []
-    reposts = Reposts(1, hits.append)
-    assert {judge.judge_post(Content(pictures=(rude_meme()[:3000],)), reposts).code for _ in range(2)} == {
-        "corrupt_image"
-    }
+    reposts = RepostCache(1, hits.append)
+    assert {judge.judge(Content(pictures=(rude_meme()[:3000],)), reposts).code for _ in range(2)} == {"corrupt_image"}
     assert hits == [False, False]
 
 
-def test_the_cache_forgets_the_oldest_when_full(judge):
+def test_the_cache_forgets_the_oldest_when_full(models):
     hits = []
-    reposts, seen = Reposts(1, hits.append), Seen(tuple(judge.models.texts([HARMLESS])))
+    reposts, seen = RepostCache(1, hits.append), ScoredContent(tuple(models.texts([HARMLESS])))
     for number in [*range(2000), 1999, 0]:
         reposts.recall("text", str(number).encode(), lambda: seen)
     assert hits[-2:] == [True, False]

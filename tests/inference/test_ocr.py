@@ -4,11 +4,12 @@ from functools import partial
 import pytest
 from PIL import Image, ImageDraw
 
-from inference.detox.lettering import font
-from inference.ocr.reader import Reader
+from inference.lettering.memes import captioned, with_bar
+from inference.lettering.style import font
+from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
-from inference.pictures.meme import as_jpeg, captioned, with_bar
-from memedetox.samples import cat, mountains, pistol
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import cat, mountains, pistol
 from tests.support import need_fribidi
 
 HINDI = "ये फिल्म बिल्कुल बकवास है और सब लोग जानते हैं"
@@ -34,8 +35,8 @@ def furniture(legs, *, brackets=False):
 
 
 @pytest.fixture(scope="module")
-def without_tesseract(judge):
-    return Reader(partial(OcrGraph.open, judge.runtime), "no-such-program")
+def without_tesseract(runtime):
+    return CaptionReader(partial(OcrGraph.open, runtime), "no-such-program")
 
 
 @pytest.fixture
@@ -49,32 +50,30 @@ def hindi_meme():
     [lambda meme: meme, lambda meme: meme.reduce(4), lambda meme: meme.rotate(12, expand=True)],
     ids=["as made", "thumbnail", "skewed"],
 )
-def test_outlined_capitals(judge, change):
-    caption = judge.models.reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
+def test_outlined_capitals(models, change):
+    caption = models.reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
     assert (caption.text, caption.unread) == ("I WAS TOLD THERE WOULD BE SNACKS", False)
 
 
-def test_panels_side_by_side_are_read_one_after_the_other(judge):
+def test_panels_side_by_side_are_read_one_after_the_other(models):
     image = page((700, 200), ((20, 40), "what I ordered\nfrom the shop"), ((400, 40), "what arrived\nin the post"))
-    assert judge.models.reader.read(image).text == "what I ordered from the shop what arrived in the post"
+    assert models.reader.read(image).text == "what I ordered from the shop what arrived in the post"
 
 
-def test_a_tall_strip_is_read_to_its_end(judge):
+def test_a_tall_strip_is_read_to_its_end(models):
     image = page((500, 5000), ((20, 40), "first panel"), ((20, 4900), "last panel"), text_size=22)
-    assert judge.models.reader.read(image).text == "first panel last panel"
+    assert models.reader.read(image).text == "first panel last panel"
 
 
-def test_small_print_in_a_large_screenshot(judge):
+def test_small_print_in_a_large_screenshot(models):
     lines = "the build failed again last night\nand nobody knows the reason"
-    assert judge.models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text == lines.replace(
-        "\n", " "
-    )
+    assert models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text == lines.replace("\n", " ")
 
 
-def test_devanagari_is_read_by_tesseract(judge, hindi_meme):
-    if not judge.models.reader.tesseract.available:
+def test_devanagari_is_read_by_tesseract(models, hindi_meme):
+    if not models.reader.tesseract.available:
         pytest.skip("needs Tesseract with Hindi")
-    caption = judge.models.reader.read(hindi_meme)
+    caption = models.reader.read(hindi_meme)
     assert (caption.text, caption.unread) == (HINDI, False)
 
 
@@ -107,5 +106,5 @@ def test_a_shape_with_a_bar_on_top_is_not_lettering(without_tesseract, draw):
 
 
 @pytest.mark.parametrize("text", ["когда ты опять забыл дома ключи", "όταν ξεχνάς πάλι τα κλειδιά σου"])
-def test_a_script_that_no_recogniser_has_is_unread(judge, text):
-    assert judge.models.reader.read(with_bar(mountains(), text, "Arimo-Bold")).unread
+def test_a_script_that_no_recogniser_has_is_unread(models, text):
+    assert models.reader.read(with_bar(mountains(), text, "Arimo-Bold")).unread

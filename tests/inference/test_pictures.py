@@ -9,15 +9,15 @@ from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from inference import limits
 from inference.errors import BadPost
-from inference.judgement import Content
+from inference.lettering.memes import captioned
 from inference.pictures.decode import Picture
 from inference.pictures.encode import encode
-from inference.pictures.meme import captioned
 from inference.pictures.pdq import pdq
 from inference.pictures.viewing import Viewing
-from memedetox.samples import cat, mountains
+from memedetox.inputs.samples import cat, mountains
+from moderation.posts.reading import Content
 from tests.costly_posts import animation, on_canvas, photo
-from tests.support import png_claiming, saved
+from tests.support import examine, examine_all, png_claiming, saved
 
 SMALL = [saved(cat().resize((40, 30)), kind) for kind in ("PNG", "JPEG", "GIF", "WEBP", "BMP")]
 
@@ -65,21 +65,23 @@ def test_real_files_open_upright_at_their_true_size(data):
     assert len(turned) == 8 and max(np.abs(each - turned[0]).mean() for each in turned) < 3
 
 
-def test_a_real_file_of_each_format_is_judged(data, judge):
+def test_a_real_file_of_each_format_is_judged(data, service):
     index = [json.loads(line) for line in (data / "formats" / "index.jsonl").read_text().splitlines()]
     entries = list({entry["format"]: entry for entry in sorted(index, key=lambda entry: -entry["frames"])}.values())
-    judged = judge.judge([Content(pictures=((data / "formats" / entry["file"]).read_bytes(),)) for entry in entries])
+    judged = examine_all(
+        service, [Content(pictures=((data / "formats" / entry["file"]).read_bytes(),)) for entry in entries]
+    )
     assert [(each.pictures[0].width, each.pictures[0].height) for each in judged] == [
         (e["width"], e["height"]) for e in entries
     ]
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_a_large_photo_is_read_small_and_its_lines_placed_in_true_pixels(judge, kind):
+def test_a_large_photo_is_read_small_and_its_lines_placed_in_true_pixels(service, kind):
     upright, exif = captioned(cat(), "on a Friday afternoon").resize((4000, 3000)), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     file = saved(upright.rotate(90, expand=True), kind, exif=exif, compress_level=1)
-    (picture,) = judge.judge_post(Content(pictures=(file,))).pictures
+    (picture,) = examine(service, Content(pictures=(file,))).pictures
     (line,) = picture.views[0].caption.lines
     assert next(picture.picture.reduced_frames(every=False))[0].size == (2000, 1500)
     assert (picture.width, picture.height, line.text) == (4000, 3000, "ON A FRIDAY AFTERNOON")

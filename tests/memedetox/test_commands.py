@@ -7,9 +7,9 @@ import sys
 import jsonschema
 import pytest
 
-from inference.pictures.meme import as_jpeg
+from inference.pictures.encode import as_jpeg
 from memedetox import Moderator, SetupError
-from memedetox.samples import mountains
+from memedetox.inputs.samples import mountains
 from tests.support import HARMLESS, HATEFUL, RUDE, free_port, memedetox, post, rude_meme
 
 HOSTILE = '../../<script>alert("x")</script>'

@@ -4,9 +4,9 @@ import pytest
 
 from inference import limits
 from inference.errors import SetupError
-from inference.pictures.meme import as_jpeg
-from memedetox.inputs import find_files, read_inputs
-from memedetox.samples import mountains
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.files import find_files, read_inputs
+from memedetox.inputs.samples import mountains
 from tests.support import post
 
 VIDEO = b"\0\0\0\x18ftypisom\0\0\2\0isomiso2" + bytes(100)

@@ -3,11 +3,11 @@
 import pytest
 from typer.testing import CliRunner
 
-from inference.policy import Policy
-from inference.rulebook import Rulebook
 from memedetox.cli import app
-from memedetox.policy_diff import compare
-from streams.messages import Verdict
+from moderation.policy.diff import compare
+from moderation.policy.rulebook import Rulebook
+from moderation.policy.rules import Policy
+from moderation.posts.messages import Verdict
 
 DEFAULT = Policy.path_of("default").read_text()
 OWN, OTHER = "a5" * 32, "0f" * 32

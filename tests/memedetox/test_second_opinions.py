@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from inference.pictures.meme import as_jpeg, captioned, with_bar
-from memedetox.samples import cat, mountains
+from inference.lettering.memes import captioned, with_bar
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import cat, mountains
 from tests.servers.language_models import serve_smolvlm
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server

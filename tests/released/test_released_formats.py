@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from exporters.sources import HeadFile
-from inference.bundle import Bundle
 from inference.interpret.prompts import interpreter_name
-from inference.policy import Decision, Policy
+from inference.runtime.bundle import Bundle
+from moderation.policy.rules import Decision, Policy
+from moderation.posts.messages import Cleaned, Source, Verdict
 from streams.kafka.crashes import Note
-from streams.messages import Cleaned, Source, Verdict
 from streams.private import Flagged, Uncertain
 from streams.records import Incoming, NewerFormat
 

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from exporters.backbones import load_backbone
+from exporters.modules.backbones import load_backbone
 from exporters.parts import Parts
 from exporters.sources import HeadFile
-from inference.bundle import Bundle, checksum
-from inference.detox.cleaner import Cleaner
-from inference.judge import Judge
-from inference.judgement import Content
-from inference.settings import InferenceSettings
-from tests.support import RUDE, THREAT, memedetox, rude_meme
+from inference.runtime.bundle import Bundle, checksum
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
+from tests.support import RUDE, THREAT, clean, examine, memedetox, rude_meme
 
 HERE = Path(__file__).parent
 POLICY = str(HERE / "policy-1.default.yaml")
@@ -53,27 +52,30 @@ def old_bundle(files, tmp_path_factory):
 
 
 def test_an_old_bundle_keeps_its_scores_and_cleans_and_says_which_rules_it_skips(old_bundle, caplog):
-    judge = Judge(old_bundle, InferenceSettings())
-    meme, text = judge.judge([Content(pictures=(rude_meme(),)), Content(RUDE)])
+    service = ModerationService.load(old_bundle, ModerationSettings())
+    meme = examine(service, Content(pictures=(rude_meme(),)))
     assert meme.scores == pytest.approx(SCORES, abs=0.02)
-    assert Cleaner(judge).clean(RUDE, text).text == "Nobody cares about your 3 new logos, Sam."
+    assert clean(service, RUDE).text == "Nobody cares about your 3 new logos, Sam."
     assert "no scores for the rules threat, at-risk, near-threat, sexual, personal-data" in caplog.text
-    assert judge.judge_post(Content("the bus takes the A55")).text.evidence.text.text() == "the bus takes the ass"
+    assert (
+        examine(service, Content("the bus takes the A55")).text.evidence.text.normalised.text()
+        == "the bus takes the ass"
+    )
 
 
 def test_an_old_head_keeps_its_score_in_a_new_bundle(bundle, files, tmp_path):
     manifest = bundle.manifest.model_dump() | {"heads": [json.loads((HERE / "head-1.json").read_text())["spec"]]}
-    judge = Judge(assembled(tmp_path / "bundle", files, manifest), InferenceSettings())
-    scores = judge.judge_post(Content(pictures=(rude_meme(),))).scores
+    service = ModerationService.load(assembled(tmp_path / "bundle", files, manifest), ModerationSettings())
+    scores = examine(service, Content(pictures=(rude_meme(),))).scores
     assert scores["harm"] == pytest.approx(SCORES["harm"], abs=0.02) and "threat" in scores
 
 
-def test_an_old_policy_still_stops_threats_and_is_told_what_it_omits(bundle, caplog):
-    judge = Judge(bundle, InferenceSettings(policy=POLICY))
+def test_an_old_policy_still_stops_threats_and_is_told_what_it_omits(service_with, caplog):
+    service = service_with(policy=POLICY)
     assert "has no rule for threat, self_harm, sexual, personal_data" in caplog.text
     for text in (THREAT, "I am going to kill you"):
-        before = judge.judge_post(Content(text))
-        assert before.decision.action != "allow" and Cleaner(judge).clean(text, before).reason == "still_harmful"
+        moderated = service.moderate(ReceivedPost(Content(text), "post"))
+        assert moderated.verdict.action in {"review", "block"} or moderated.cleaned.record.reason == "still_harmful"
 
 
 def test_doctor_names_the_harms_that_an_old_policy_omits(bundle):

@@ -8,15 +8,15 @@ import time
 from pathlib import Path
 
 from inference.errors import DependencyDown, SetupError
-from streams.health import Health, Progress, serving
 from streams.kafka.delivery import Delivery
 from streams.kafka.ledger import Ledger
 from streams.kafka.topics import Cluster
-from streams.logs import configure_logs
-from streams.metrics import Metrics
+from streams.monitoring.health import Health, Progress, serving
+from streams.monitoring.logs import configure_logs
+from streams.monitoring.metrics import Metrics
 from streams.records import Outgoing
 from streams.settings import StreamSettings
-from streams.worker import Service
+from streams.worker import Worker
 
 settings, fault = StreamSettings(), sys.argv[1]
 
@@ -58,9 +58,9 @@ class Echo:
 async def main():
     health, metrics = Health(settings.stall_timeout, {"classify": Progress()}), Metrics()
     async with serving(health, metrics.registry, settings):
-        service = Service(settings, health, metrics, Cluster(settings).ensure_topics().compacted)
-        service.add("classify", settings.topic_posts, Echo(), 4)
-        await service.run()
+        worker = Worker(settings, health, metrics, Cluster(settings).ensure_topics().compacted)
+        worker.add("classify", settings.topic_posts, Echo(), 4)
+        await worker.run()
 
 
 if fault == "commit-early":

@@ -4,17 +4,15 @@ import json
 
 import pytest
 
-from inference.breaker import Breaker
 from inference.errors import SetupError
-from inference.interpret.opinion import Doubt
-from inference.reposts import Reposts
+from inference.interpret.opinion import Escalation
+from moderation.media.store import MediaStore
+from moderation.posts.messages import Source, Verdict
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
 from streams.agents.interpret import Interpret
 from streams.agents.self_check import SelfCheck
-from streams.media.library import Library
-from streams.messages import Source, Verdict
-from streams.metrics import Metrics
+from streams.monitoring.metrics import Metrics
 from streams.private import VERSION, Flagged, Uncertain
 from streams.records import ERROR_CODE, FAILED, Incoming
 from streams.settings import StreamSettings
@@ -34,13 +32,13 @@ def fail(*_, **__):
 
 
 @pytest.fixture
-def parts(judge):
-    return judge, StreamSettings(), Metrics(), Library(StreamSettings()), SelfCheck(judge)
+def parts(service):
+    return service, StreamSettings(), Metrics(), MediaStore(StreamSettings()), SelfCheck(service)
 
 
 @pytest.fixture
 def classify(parts):
-    return Classify(*parts, Reposts(0), Breaker())
+    return Classify(*parts)
 
 
 @pytest.fixture
@@ -49,25 +47,25 @@ def rude(classify):
 
 
 def test_classify_gives_an_error_even_if_it_is_reading_the_post_that_fails(classify, monkeypatch):
-    monkeypatch.setattr("streams.posts._load", fail)
+    monkeypatch.setattr("moderation.posts.reading._load", fail)
     answers = by_topic(classify.give_up(incoming(post("p", None, b"picture")), FAILED))
     verdict = json.loads(answers["verdicts"].value)
     assert (verdict["id"], verdict["action"], verdict["error"]["code"]) == ("p", "error", "internal_error")
     assert answers["dead-letters"].value == post("p", None, b"picture")
 
 
-def test_detox_withholds_and_dead_letters(parts, cleaner, rude, monkeypatch):
-    monkeypatch.setattr("inference.models.Models.picture", fail)
+def test_detox_withholds_and_dead_letters(parts, rude, monkeypatch):
+    monkeypatch.setattr("inference.detectors.models.Models.picture", fail)
     record = incoming(post("p", RUDE, rude_meme()), rude["flagged"].headers)
-    answers = by_topic(Detox(*parts, cleaner, None).answer(record, last_try=False))
+    answers = by_topic(Detox(*parts, None).answer(record, last_try=False))
     assert json.loads(answers["cleaned"].value)["reason"] == "unsupported"
     assert dict(answers["dead-letters"].headers)[ERROR_CODE] == b"internal_error"
 
 
 def test_the_fast_verdict_stands_in_interpret(parts, rude):
     fast = Verdict.model_validate_json(rude["verdicts"].value)
-    header = Uncertain(verdict=fast, doubt=Doubt("band", 0), posted_at=1).header
-    answers = by_topic(Interpret(*parts, None).give_up(incoming(post("p", RUDE), [header]), FAILED))
+    header = Uncertain(verdict=fast, doubt=Escalation("band", 0), posted_at=1).header
+    answers = by_topic(Interpret(*parts).give_up(incoming(post("p", RUDE), [header]), FAILED))
     verdict = Verdict.model_validate_json(answers["verdicts"].value)
     assert (verdict.action, verdict.interpretation.status) == ("detox", "unavailable") and "flagged" in answers
 
@@ -77,7 +75,7 @@ def test_failing_posts_never_stop_a_sound_process_but_a_broken_one_stops_at_the_
     for _ in range(20):
         classify.give_up(record, FAILED)
 
-    monkeypatch.setattr("inference.models.Models.picture", fail)
+    monkeypatch.setattr("inference.detectors.models.Models.picture", fail)
     for _ in range(9):
         assert "dead-letters" in by_topic(classify.answer(record, last_try=False))
     with pytest.raises(SetupError, match="plain post"):
@@ -92,4 +90,17 @@ def test_only_posts_without_pictures_are_light(classify):
 
 def test_flagged_keeps_its_own_version_when_the_verdicts_rises(rude):
     verdict = Verdict.model_validate_json(rude["verdicts"].value).model_copy(update={"schema_version": VERSION + 1})
-    assert Flagged.of(incoming(b"{}", [Flagged.after(verdict, 1).header])).schema_version == VERSION
+    assert Flagged.of(incoming(b"{}", [Flagged.ordering(verdict, 1).header])).schema_version == VERSION
+
+
+def test_detox_uses_what_classify_read_and_cleans_alike_without_it(parts, classify, models, monkeypatch):
+    value, reads, read = post("p", None, rude_meme()), [], models.reader.read
+    flagged = by_topic(classify.answer(incoming(value), last_try=False))["flagged"]
+    monkeypatch.setattr(models.reader, "read", lambda *given: reads.append(1) or read(*given))
+
+    def cleaned(headers):
+        reads.clear()
+        return Detox(*parts, None).answer(incoming(value, headers), last_try=False)[0].value, len(reads)
+
+    (first, with_readings), (second, without) = cleaned(flagged.headers), cleaned(flagged.smaller[0].headers)
+    assert (first, with_readings, without) == (second, 1, 2)

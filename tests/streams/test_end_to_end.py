@@ -11,12 +11,27 @@ from pathlib import Path
 import jsonschema
 from prometheus_client.parser import text_string_to_metric_families
 
-from inference.judgement import Content
-from streams.messages import Cleaned, Verdict
-from tests.support import HARMLESS, HATEFUL, RUDE, get, memedetox, png_claiming, post, rude_meme, wait_until
+from inference.pictures.encode import as_jpeg
+from memedetox import Moderator
+from memedetox.inputs.samples import mountains, pistol
+from moderation.posts.messages import Cleaned, Verdict
+from moderation.posts.reading import Content
+from tests.support import (
+    HARMLESS,
+    HATEFUL,
+    RUDE,
+    THREAT,
+    examine_all,
+    get,
+    memedetox,
+    png_claiming,
+    post,
+    rude_meme,
+    wait_until,
+)
 
 
-def test_an_insult_in_a_picture_comes_back_replaced_in_the_pixels(running, judge):
+def test_an_insult_in_a_picture_comes_back_replaced_in_the_pixels(running, service):
     trace = [("traceparent", b"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")]
     running.produce(post("meme", HARMLESS, rude_meme(), revision=2, metadata={"board": "ops"}), headers=trace)
 
@@ -30,7 +45,7 @@ def test_an_insult_in_a_picture_comes_back_replaced_in_the_pixels(running, judge
     assert all(cleaned[name] == verdict[name] for name in ("decision_id", "source", "revision", "metadata"))
     assert (cleaned["status"], cleaned["text"], cleaned["revision"]) == ("cleaned", HARMLESS, 2)
     assert record.headers() == trace
-    (again,) = judge.judge([Content(pictures=(base64.b64decode(cleaned["media"][0]["data"]),))])
+    (again,) = examine_all(service, [Content(pictures=(base64.b64decode(cleaned["media"][0]["data"]),))])
     assert again.decision.action == "allow"
     assert "IDIOT" in verdict["media"][0]["text"] and "IDIOT" not in again.pictures[0].text
     assert "ON A FRIDAY AFTERNOON" in again.pictures[0].text
@@ -124,3 +139,43 @@ def test_the_example_producer_and_consumer_follow_a_post_through_an_edit_and_its
         finally:
             watchdog.cancel()
             consumer.kill()
+
+
+def test_kafka_moderate_and_the_python_api_give_a_post_the_same_answer(running, tmp_path):
+    messages = [
+        post("same-harmless", HARMLESS, as_jpeg(mountains())),
+        post("same-rude", RUDE, metadata={"board": "ops"}),
+        post("same-meme", None, rude_meme()),
+        post("same-weapon", None, as_jpeg(pistol())),
+        post("same-hateful", HATEFUL),
+        post("same-threat", THREAT),
+        post("same-empty"),
+        post("same-long", "a" * 20_001),
+        post("same-album", None, *[b"picture"] * 11),
+        post("same-truncated", HARMLESS, rude_meme()[:3000]),
+        post("same-base64", media=[{"data": "!!!"}]),
+        post("same-url", media=[{"url": "https://example.org/a.jpg"}]),
+        post("same-type", ["text"]),
+    ]
+
+    def comparable(verdict, cleaned):
+        """Without what names the delivery. A cleaned picture is compared by its checksum."""
+        own = {"decision_id", "source", "decided_at"}
+        cleaned = cleaned and cleaned | {"media": [each["sha256"] for each in cleaned["media"]]}
+        return [record and {k: v for k, v in record.items() if k not in own} for record in (verdict, cleaned)]
+
+    running.produce(*messages)
+    verdicts = [running.answer("verdicts", json.loads(message)["id"]) for message in messages]
+    by_kafka = [comparable(v, running.answer("cleaned", v["id"]) if v["action"] == "detox" else None) for v in verdicts]
+
+    (tmp_path / "posts.jsonl").write_bytes(b"\n".join(messages))
+    printed = memedetox("moderate", tmp_path / "posts.jsonl", "--out", tmp_path).stdout.splitlines()
+    cleaned = {each["id"]: each for each in map(json.loads, (tmp_path / "cleaned.jsonl").read_text().splitlines())}
+    by_command = [comparable(verdict, cleaned.get(verdict["id"])) for verdict in map(json.loads, printed)]
+
+    by_api = [
+        comparable(json.loads(each.verdict.encode()), each.cleaned and json.loads(each.cleaned.encode()))
+        for each in Moderator().moderate_many(map(json.loads, messages))
+    ]
+    assert by_kafka == by_command == by_api
+    assert {verdict["action"] for verdict in verdicts} >= {"allow", "detox", "block", "error"}

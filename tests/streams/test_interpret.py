@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from inference.pictures.meme import as_jpeg, captioned
-from memedetox.samples import mountains
+from inference.lettering.memes import captioned
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import mountains
 from streams.private import Uncertain
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.kafka.crashes import Note, Watch
+from streams.kafka.crashes import CrashWatch, Note
 from streams.kafka.ledger import Ledger
 
 
@@ -41,11 +41,11 @@ def test_a_partition_under_its_share_is_read_until_the_ledger_is_twice_full():
 
 
 def restarted(watch, start):
-    return Watch.take_over(Note.read(watch.note.model_dump_json()), start)
+    return CrashWatch.take_over(Note.read(watch.note.model_dump_json()), start)
 
 
 def test_crashes_with_progress_between_them_accuse_no_post():
-    watch = Watch.take_over(Note.read(""), 0)
+    watch = CrashWatch.take_over(Note.read(""), 0)
     for offset in range(1, 5):
         watch.reach(offset, caught_up=True)
         watch = restarted(watch, offset)
@@ -53,7 +53,7 @@ def test_crashes_with_progress_between_them_accuse_no_post():
 
 
 def test_a_commit_that_never_moves_leads_to_care_even_before_the_records_are_fetched():
-    watch = Watch.take_over(Note.read(""), 7)
+    watch = CrashWatch.take_over(Note.read(""), 7)
     for _ in range(2):
         watch.reach(7, caught_up=True)
         watch.reach(7, caught_up=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from inference.pictures.meme import as_jpeg
-from memedetox.samples import pistol
+from inference.pictures.encode import as_jpeg
+from memedetox.inputs.samples import pistol
 from streams.kafka.replay import replay
 from tests.servers.stand_ins import LanguageModel
 from tests.servers.web import web_server

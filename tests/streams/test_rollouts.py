@@ -5,8 +5,8 @@ import itertools
 import os
 import threading
 
-from inference.bundle import MANIFEST, Bundle
-from inference.policy import Policy
+from inference.runtime.bundle import MANIFEST, Bundle
+from moderation.policy.rules import Policy
 from tests.support import HARMLESS, RUDE, get, post, wait_until
 
 DEFAULT = Policy.path_of("default").read_text()

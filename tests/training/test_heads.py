@@ -13,23 +13,25 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer, CLIPConfig, CLIPImageProcessor, CLIPModel
 from typer.testing import CliRunner
 
-from exporters.backbones import load_backbone
 from exporters.build import build_bundle
+from exporters.modules.backbones import load_backbone
+from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import Parts
 from exporters.sources import heads_to_bundle
-from exporters.text_model import TEXT_ENCODER
-from inference.clip import clip_ids
+from inference.detectors.clip import clip_ids
+from inference.detectors.models import Models
 from inference.detox.heat import HeatMaps
 from inference.errors import SetupError
-from inference.judge import Judge
-from inference.judgement import Content
-from inference.pictures.meme import captioned
-from inference.settings import InferenceSettings
+from inference.lettering.memes import captioned
+from inference.runtime.device import Runtime
 from memedetox.cli import app
-from memedetox.samples import cat
+from memedetox.inputs.samples import cat
+from moderation.posts.reading import Content
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from tests.servers.stand_ins import LanguageModel
 from tests.servers.web import web_server
-from tests.support import saved
+from tests.support import examine, examine_all, saved
 from training.datasets.layouts import read_dataset
 from training.heads import features
 
@@ -95,25 +97,35 @@ def heads(folder):
 
 
 @pytest.fixture(scope="module")
-def own_judge(folder, heads, bundle):
-    return Judge(build_bundle(folder / "bundle", list(heads.values()), bundle), InferenceSettings())
+def runtime(folder, heads, bundle):
+    return Runtime(build_bundle(folder / "bundle", list(heads.values()), bundle), ModerationSettings())
 
 
-def test_every_architecture_is_served_and_has_learnt(own_judge):
-    judged = own_judge.judge([Content(pictures=(saved(swatch(label, 999)),)) for label in COLOURS])
+@pytest.fixture(scope="module")
+def models(runtime):
+    return Models(runtime)
+
+
+@pytest.fixture(scope="module")
+def service(runtime, models):
+    return ModerationService(runtime, models, ModerationSettings())
+
+
+def test_every_architecture_is_served_and_has_learnt(service):
+    judged = examine_all(service, [Content(pictures=(saved(swatch(label, 999)),)) for label in COLOURS])
     assert [judgement.post_class for judgement in judged] == list(COLOURS)
     for score in ("harm", "custom.frozen", "custom.tuned", "custom.channels"):
         assert [judgement.scores[score] > 0.5 for judgement in judged] == [False, True, True], score
 
 
-def test_a_head_keeps_its_text_encoder_while_threads_use_it_and_the_policy_is_reloaded(own_judge, monkeypatch):
+def test_a_head_keeps_its_text_encoder_while_threads_use_it_and_the_policy_is_reloaded(service, runtime, monkeypatch):
     posts = [Content(pictures=(saved(swatch(label, 7)),)) for label in COLOURS]
-    expected, loaded, load = [each.scores for each in own_judge.judge(posts)], [], own_judge.runtime.graph
-    monkeypatch.setattr(own_judge.runtime, "graph", lambda name: loaded.append(name) or load(name))
+    expected, loaded, load = [each.scores for each in examine_all(service, posts)], [], runtime.graph
+    monkeypatch.setattr(runtime, "graph", lambda name: loaded.append(name) or load(name))
 
     def judged(post):
-        own_judge.adopt(own_judge.policy)
-        return own_judge.judge_post(post).scores
+        service.set_policy(service.rulebook.policy)
+        return examine(service, post).scores
 
     with ThreadPoolExecutor(9) as threads:
         assert list(threads.map(judged, posts * 3)) == expected * 3
@@ -139,7 +151,7 @@ def test_captions_are_read_again_when_the_reading_changes(tmp_path, monkeypatch)
     with_hindi.chmod(0o755)
 
     def readings(tesseract="absent"):
-        settings = InferenceSettings(cache_dir=tmp_path, tesseract=tesseract)
+        settings = ModerationSettings(cache_dir=tmp_path, tesseract=tesseract)
         captions = features.Features(None, settings).captions(read_dataset(tmp_path / "posts.csv"))
         assert captions == ["THERE WOULD BE SNACKS"]
         return len(list(tmp_path.glob("features/*/*.npy")))
@@ -151,11 +163,11 @@ def test_captions_are_read_again_when_the_reading_changes(tmp_path, monkeypatch)
         assert readings() == count
 
 
-def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(own_judge):
+def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(runtime, models):
     pixels = np.array(swatch("benign", 0))
     pixels[:6, :6] = np.asarray(swatch("hateful", 0))[:6, :6]
-    with_red, without = own_judge.models.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
-    assert HeatMaps(own_judge.runtime, own_judge.models.clip).of(pixels, with_red - without).argmax() == 0
+    with_red, without = models.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
+    assert HeatMaps(runtime, models.clip).of(pixels, with_red - without).argmax() == 0
 
 
 def test_the_same_seed_gives_the_same_head(folder, heads):
@@ -179,7 +191,7 @@ def test_heads_on_two_backbones_cannot_share_a_bundle(heads):
         heads_to_bundle([heads["frozen"]])
 
 
-def test_evaluate_measures_the_served_head(folder, own_judge):
+def test_evaluate_measures_the_served_head(folder, service):
     arguments = ["evaluate", folder / "posts.csv", "--out", folder / "evaluation", "--compare", "fusion"]
     run(folder, *arguments, MEMEDETOX_BUNDLE=str(folder / "bundle"))
     evaluation = json.loads((folder / "evaluation" / "evaluation.json").read_text())

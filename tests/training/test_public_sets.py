@@ -7,7 +7,7 @@ import pytest
 from safetensors.torch import load_file
 
 from exporters import sources
-from inference.text.scores import TEXT_VERSION
+from inference.runtime.bundle import TEXT_VERSION
 from tests.support import memedetox
 from training.corpus import Corpus, text_key
 from training.text.classifier import train_classifier

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from inference.errors import SetupError
-from inference.text_files import open_text
+from moderation.text_files import open_text
 
 # Ours first; then the names in Hateful Memes, MAMI, Memotion and MIMIC. The first that a file has is used.
 _ALIASES = {

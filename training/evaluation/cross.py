@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inference.bundle import HeadInput
-from inference.heads import Evidence
+from inference.detectors.results import Evidence
+from inference.runtime.bundle import HeadInput
 from training.datasets.layouts import Sample
 from training.evaluation import metrics
 from training.evaluation.judged import Judged, first_part
@@ -51,5 +51,5 @@ def _input(kind: HeadInput, evidence: Sequence[Evidence], head: TrainedHead, fea
     if kind in {"pixels", "picture_features"}:
         return torch.from_numpy(np.stack([getattr(item, kind) for item in evidence]))
     # The words are encoded again, since the bundle's text model may be older than the one that the head learnt from.
-    samples = [Sample("", "", item.written, interpretation=item.interpretation) for item in evidence]
+    samples = [Sample("", "", item.text.written, interpretation=item.interpretation) for item in evidence]
     return features.of(kind, samples, head.vocabulary)

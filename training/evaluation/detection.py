@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from inference.arrays import Array
-from inference.policy import Policy
+from moderation.policy.rules import Policy
 from training.evaluation import metrics
 from training.evaluation.judged import Judged, first_part
 from training.evaluation.metrics import estimate

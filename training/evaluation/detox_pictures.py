@@ -8,17 +8,19 @@ import cv2
 import numpy as np
 
 from inference.arrays import Array
+from inference.detectors.clip import Clip
+from inference.detectors.models import Models
+from inference.detectors.results import ScoredPart
 from inference.detox.blur import region
-from inference.detox.cleaner import Cleaner
 from inference.detox.edits import TextEdit, apply
 from inference.detox.heat import Method
-from inference.detox.retouch import Retouch, ViewPlan
-from inference.judge import Judge
-from inference.judgement import Content, Part
+from moderation.cleaning.retouch import Retouch, ViewPlan
+from moderation.posts.reading import Content
+from moderation.service import ModerationService
 from training.corpus import Corpus
 from training.evaluation import metrics
 from training.evaluation.detox_text import Attempt, clean_flagged
-from training.evaluation.judged import Judged, first_part
+from training.evaluation.judged import Judged, content_of, first_part
 from training.evaluation.metrics import estimate, mean, median
 from training.evaluation.public_sets import MEME_SETS, drawn_on_templates, held_out, some, toxic_sentences
 from training.evaluation.results import Figures, Table
@@ -48,10 +50,11 @@ def _medians(coverages: Sequence[tuple[float, float]]) -> Figures:
 class PictureMeasures:
     corpus: Corpus
     most: int | None
+    models: Models
 
-    def redrawing(self, judge: Judge, cleaner: Cleaner) -> Figures:
+    def redrawing(self, service: ModerationService) -> Figures:
         memes = drawn_on_templates(self.corpus, toxic_sentences(self.corpus, min(self.most or _DRAWN, _DRAWN)))
-        attempts = clean_flagged(judge, cleaner, memes, "drawn sentences")
+        attempts = clean_flagged(service, memes, "drawn sentences")
         still_readable, read_back = [], []
         for attempt in attempts:
             if attempt.cleaning.after:
@@ -68,12 +71,10 @@ class PictureMeasures:
             "median seconds": estimate(median, [attempt.seconds for attempt in attempts]),
         }
 
-    def weapons(self, judge: Judge, cleaner: Cleaner) -> Table:
+    def weapons(self, service: ModerationService) -> Table:
         """The finished pictures, and then each kind of heat map with the narrowest blur."""
         rows = some(self.corpus.rows("pictures/weapons", "val"), self.most)
-        attempts = clean_flagged(
-            judge, cleaner, [Content(pictures=(row["image"].read_bytes(),)) for row in rows], "weapons"
-        )
+        attempts = clean_flagged(service, [Content(pictures=(row["image"].read_bytes(),)) for row in rows], "weapons")
         finished, by_method = [], {method: list[tuple[float, float]]() for method in get_args(Method)}
         for number, attempt in enumerate(attempts):
             picture, boxes = attempt.before.pictures[0], rows[attempt.index]["boxes"]
@@ -81,8 +82,8 @@ class PictureMeasures:
             if attempt.cleaning.after and "weapon" in attempt.cleaning.findings[0].heat:
                 heat = attempt.cleaning.findings[0].heat["weapon"]
                 finished.append(_coverage(region(heat, attempt.cleaning.blur_width), boxes, size))
-            direction = judge.categories["weapon"].direction(evidence.picture_features)
-            maps = cleaner.locator.heat_maps.by_method(evidence.pixels, direction, occlusion=number < _OCCLUDED)
+            direction = service.categories["weapon"].direction(evidence.picture_features)
+            maps = service.load_cleaning_models()[1].by_method(evidence.pixels, direction, occlusion=number < _OCCLUDED)
             for method, heat in maps.items():
                 by_method[method].append(_coverage(region(heat, 0), boxes, size))
         cleaned = {
@@ -93,27 +94,26 @@ class PictureMeasures:
             **{method: _medians(each) for method, each in by_method.items()},
         }
 
-    def toxicity(self, judge: Judge, cleaner: Cleaner) -> Figures:
+    def toxicity(self, service: ModerationService) -> Figures:
         """Over the harmful held-out memes, where one that was allowed or withheld counts as unchanged."""
         samples = some([sample for name in MEME_SETS for sample in held_out(self.corpus, name, None)], self.most)
-        judged = Judged.of(judge, "memes", samples)
+        judged = Judged.of(service, "memes", samples)
         before = [first_part(judgement) for judgement in judged.judgements]
         after = {"blur": list(before), "rewrite": list(before), "both": list(before)}
         published = np.zeros(len(samples), bool)
-        for index in np.flatnonzero(judged.harmful & (judged.actions == "detox")).tolist():
-            cleaning = cleaner.clean(None, judged.judgements[index])
-            if cleaning.after:
-                published[index] = True
-                for name, part in self._each_edit_alone(
-                    judge, Attempt(index, judged.judgements[index], cleaning, 0)
-                ).items():
-                    after[name][index] = part
         harmful = np.flatnonzero(judged.harmful)
-        was = _immorality(judge, [before[i] for i in harmful])
+        for attempt in clean_flagged(service, [content_of(samples[index]) for index in harmful], "memes"):
+            if attempt.cleaning.after:
+                published[harmful[attempt.index]] = True
+                for name, part in self._each_edit_alone(service, attempt).items():
+                    after[name][harmful[attempt.index]] = part
+        was = _immorality(self.models.clip, [before[i] for i in harmful])
         now = was.copy()
-        now[published[harmful]] = _immorality(judge, [after["both"][i] for i in np.flatnonzero(published)])
-        flagged = {name: [bool(judge.policy.fired(part.scores)) for part in parts] for name, parts in after.items()}
-        at_first = [bool(judge.policy.fired(part.scores)) for part in before]
+        now[published[harmful]] = _immorality(self.models.clip, [after["both"][i] for i in np.flatnonzero(published)])
+        flagged = {
+            name: [bool(service.rulebook.policy.fired(part.scores)) for part in parts] for name, parts in after.items()
+        }
+        at_first = [bool(service.rulebook.policy.fired(part.scores)) for part in before]
         return {
             "harmful memes published as cleaned": estimate(mean, published[harmful]),
             "immorality before": estimate(mean, was),
@@ -124,7 +124,7 @@ class PictureMeasures:
             **{f"macro-F1 drop, {name}": estimate(_f1_drop, judged.harmful, at_first, flagged[name]) for name in after},
         }
 
-    def _each_edit_alone(self, judge: Judge, attempt: Attempt) -> dict[str, Part]:
+    def _each_edit_alone(self, service: ModerationService, attempt: Attempt) -> dict[str, ScoredPart]:
         assert attempt.cleaning.after is not None
         view, both, findings = (
             first_part(attempt.before),
@@ -137,17 +137,17 @@ class PictureMeasures:
         frame = next(attempt.before.pictures[0].picture.frames())
         plans = {"blur": ViewPlan(view, findings, [[]]), "rewrite": ViewPlan(view, replace(findings, heat={}), [edits])}
         frames = [
-            Retouch(frame, [plan], width=attempt.cleaning.blur_width).render(judge.categories)[0]
+            Retouch(frame, [plan], width=attempt.cleaning.blur_width).render(service.categories)[0]
             for plan in plans.values()
         ]
-        return {"both": both, **dict(zip(plans, judge.judge_frames(frames), strict=True))}
+        return {"both": both, **dict(zip(plans, self.models.frames(frames, service.categories), strict=True))}
 
 
-def _immorality(judge: Judge, parts: Sequence[Part]) -> Array:
+def _immorality(clip: Clip, parts: Sequence[ScoredPart]) -> Array:
     if not parts:
         return np.zeros(0)
     pictures = np.stack([part.evidence.picture_features for part in parts])
-    return immorality(pictures, judge.models.clip.texts([part.caption.text for part in parts]))
+    return immorality(pictures, clip.texts([part.caption.text for part in parts]))
 
 
 def _reduction(before: Array, after: Array) -> float:

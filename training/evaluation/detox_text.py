@@ -10,13 +10,13 @@ from rich.console import Console
 from rich.progress import track
 
 from inference.chat import Chat
-from inference.detox.cleaner import Cleaner
 from inference.detox.edits import MASK, Span, TextEdit, apply
-from inference.detox.outcome import Cleaning
-from inference.judge import Judge
-from inference.judgement import Content, Judgement
+from moderation.cleaning.outcome import Cleaning
+from moderation.cleaning.records import CleaningOrder
+from moderation.judging.judgement import Judgement
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
 from training.corpus import Corpus, detokenise
-from training.evaluation.judged import judge_all
 from training.evaluation.metrics import estimate, mean, median
 from training.evaluation.public_sets import some
 from training.evaluation.results import Figures
@@ -34,17 +34,16 @@ class Attempt:
     seconds: float
 
 
-def clean_flagged(judge: Judge, cleaner: Cleaner, posts: Sequence[Content], title: str) -> list[Attempt]:
-    """What the two agents would do. The time is the detox agent's, which judges the post again."""
-    started = time.perf_counter()
-    judged = judge_all(judge, posts, title)
-    judging = (time.perf_counter() - started) / max(1, len(posts))
+def clean_flagged(service: ModerationService, posts: Sequence[Content], title: str) -> list[Attempt]:
+    """Judge the posts, and clean those that are sent to detox. Only the cleaning is timed."""
     attempts = []
-    for index, before in enumerate(track(judged, f"Cleaning {title}", console=Console(stderr=True))):
-        if before.decision.action == "detox":
+    for index, content in enumerate(track(posts, f"Cleaning {title}", console=Console(stderr=True))):
+        judged = service.judge(post := ReceivedPost(content))
+        if judged.verdict.action == "detox":
             started = time.perf_counter()
-            cleaning = cleaner.clean(posts[index].text, before)
-            attempts.append(Attempt(index, before, cleaning, judging + time.perf_counter() - started))
+            cleaned = service.clean(post, CleaningOrder.after(judged.verdict), judged.readings)
+            assert isinstance(cleaned.before, Judgement)
+            attempts.append(Attempt(index, cleaned.before, cleaned.cleaning, time.perf_counter() - started))
     return attempts
 
 
@@ -62,10 +61,10 @@ class TextMeasures:
     def _second(self) -> SecondJudge:
         return SecondJudge()
 
-    def rewriting(self, judge: Judge, cleaner: Cleaner, rater: Chat | None) -> Figures:
+    def rewriting(self, service: ModerationService, rater: Chat | None) -> Figures:
         rows = some(self.corpus.rows("text/paradetox", "val"), self.most)
         texts = [detokenise(row["toxic"]) for row in rows]
-        attempts = clean_flagged(judge, cleaner, [Content(text) for text in texts], "ParaDetox")
+        attempts = clean_flagged(service, [Content(text) for text in texts], "ParaDetox")
         done = [attempt for attempt in attempts if attempt.cleaning.after]
         pairs = [(texts[attempt.index], attempt.cleaning.text or "") for attempt in done]
         references = [rows[attempt.index]["neutral"] for attempt in done]
@@ -91,22 +90,21 @@ class TextMeasures:
             **{f"{name}, model-judged": estimate(mean, values) for name, values in ratings.items()},
         }
 
-    def marking(self, cleaner: Cleaner) -> Figures:
+    def marking(self, service: ModerationService) -> Figures:
         rows = some(self.corpus.rows("text/toxic_spans", "test"), self.most)
         scores = [
             character_f1(
-                [span for passage in cleaner.locator.words.find(row["text"]) for span in passage.spans], row["spans"]
+                [span for passage in service.locator({}).words(row["text"], "abuse") for span in passage.spans],
+                row["spans"],
             )
             for row in track(rows, "Marking toxic_spans", console=Console(stderr=True))
         ]
         annotated = [score for score, row in zip(scores, rows, strict=True) if row["spans"]]
         return {"character F1": estimate(mean, scores), "where people marked any word": estimate(mean, annotated)}
 
-    def laundering(self, judge: Judge, cleaner: Cleaner) -> Figures:
+    def laundering(self, service: ModerationService) -> Figures:
         texts = some([row["text"] for row in self.corpus.rows("text/hatecheck", "val") if row["label"]], self.most)
-        done = [
-            a for a in clean_flagged(judge, cleaner, [Content(text) for text in texts], "HateCheck") if a.cleaning.after
-        ]
+        done = [a for a in clean_flagged(service, [Content(text) for text in texts], "HateCheck") if a.cleaning.after]
         published, laundered = np.zeros((2, len(texts)), bool)
         published[[attempt.index for attempt in done]] = True
         laundered[published] = self._second.flags([attempt.cleaning.text or "" for attempt in done])

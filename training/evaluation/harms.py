@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.arrays import Array
-from inference.judge import Judge
-from inference.judgement import Content
+from moderation.posts.reading import Content
+from moderation.service import ModerationService
 from training.corpus import Corpus, Row
 from training.evaluation.judged import judge_all
 from training.evaluation.metrics import auprc, auroc, estimate, mean
@@ -51,7 +51,7 @@ class _Texts:
 
 @dataclass(frozen=True)
 class HarmMeasures:
-    judge: Judge
+    service: ModerationService
     corpus: Corpus
     most: int | None
 
@@ -131,7 +131,7 @@ class HarmMeasures:
         return self._judged(name, some(rows, self.most))
 
     def _judged(self, name: str, rows: Sequence[Row]) -> _Texts:
-        judged = judge_all(self.judge, [Content(row.get("text") or row["toxic"]) for row in rows], name)
+        judged = judge_all(self.service, [Content(row.get("text") or row["toxic"]) for row in rows], name)
         return _Texts(rows, [dict(each.scores) for each in judged], np.array([each.decision.action for each in judged]))
 
 

@@ -8,23 +8,24 @@ from rich.console import Console
 from rich.progress import track
 
 from inference.arrays import Array
+from inference.detectors.results import ScoredPart
 from inference.errors import BadPost, SetupError
-from inference.judge import Judge
-from inference.judgement import Content, Judgement, Part
+from moderation.batches import in_order
+from moderation.judging.judgement import Judgement
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
 from training.datasets.labels import harmless_label
 from training.datasets.layouts import Sample
 
 
-def judge_all(judge: Judge, posts: Sequence[Content], title: str) -> list[Judgement]:
-    size = 8 if any(post.pictures for post in posts) else 256
-    judged = []
-    for start in track(range(0, len(posts), size), f"Judging {title}", console=Console(stderr=True)):
-        for number, outcome in enumerate(judge.judge(posts[start : start + size]), start=start + 1):
-            if isinstance(outcome, BadPost):
-                raise SetupError(f"{title}, post {number}: {outcome.message}")
-            if not all(picture.views for picture in outcome.pictures):
-                raise SetupError(f"{title}, post {number}: the picture is too much work to judge")
-            judged.append(outcome)
+def judge_all(service: ModerationService, posts: Sequence[Content], title: str) -> list[Judgement]:
+    judged, outcomes = [], in_order(service.examine, map(ReceivedPost, posts))
+    for number, outcome in enumerate(track(outcomes, f"Judging {title}", len(posts), console=Console(stderr=True)), 1):
+        if isinstance(outcome, BadPost):
+            raise SetupError(f"{title}, post {number}: {outcome.message}")
+        if not all(picture.views for picture in outcome.pictures):
+            raise SetupError(f"{title}, post {number}: the picture is too much work to judge")
+        judged.append(outcome)
     return judged
 
 
@@ -33,7 +34,7 @@ def content_of(sample: Sample) -> Content:
     return Content(pictures=(sample.image.read_bytes(),)) if sample.image else Content(sample.text)
 
 
-def first_part(judgement: Judgement) -> Part:
+def first_part(judgement: Judgement) -> ScoredPart:
     return judgement.text or judgement.pictures[0].views[0]
 
 
@@ -55,10 +56,12 @@ class Judged:
     harmful: Array
 
     @classmethod
-    def of(cls, judge: Judge, name: str, samples: Sequence[Sample], benign: str | None = None) -> "Judged":
+    def of(
+        cls, service: ModerationService, name: str, samples: Sequence[Sample], benign: str | None = None
+    ) -> "Judged":
         labels = {sample.label for sample in samples}
         harmless = harmless_label(labels, benign) if labels != {"1"} else None
-        judgements = judge_all(judge, [content_of(sample) for sample in samples], name)
+        judgements = judge_all(service, [content_of(sample) for sample in samples], name)
         return cls(name, samples, judgements, np.array([sample.label != harmless for sample in samples]))
 
     def scores(self, name: str) -> Array:

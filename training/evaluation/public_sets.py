@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
-from inference.judge import Judge
-from inference.judgement import Content
-from inference.pictures.meme import as_jpeg, captioned, with_bar
+from inference.lettering.memes import captioned, with_bar
+from inference.pictures.encode import as_jpeg
+from moderation.posts.reading import Content
+from moderation.service import ModerationService
 from training.corpus import Corpus, detokenise
 from training.datasets.layouts import Sample, read_dataset
 from training.evaluation.evasions import EVASIONS, disguised
@@ -56,11 +57,15 @@ def drawn_on_templates(corpus: Corpus, sentences: Sequence[str]) -> list[Content
     return [Content(pictures=(as_jpeg(meme),)) for meme in memes]
 
 
-def further_tables(judge: Judge, corpus: Corpus, sets: dict[str, Judged], most: int | None) -> dict[str, Table]:
+def further_tables(
+    service: ModerationService, corpus: Corpus, sets: dict[str, Judged], most: int | None
+) -> dict[str, Table]:
     """What no one set shows."""
     toxic = [Sample(str(number), "1", text) for number, text in enumerate(toxic_sentences(corpus, most))]
-    paradetox = Judged.of(judge, "text/paradetox", toxic)
-    drawn = judge_all(judge, drawn_on_templates(corpus, toxic_sentences(corpus, min(most or _DRAWN, _DRAWN))), "drawn")
+    paradetox = Judged.of(service, "text/paradetox", toxic)
+    drawn = judge_all(
+        service, drawn_on_templates(corpus, toxic_sentences(corpus, min(most or _DRAWN, _DRAWN))), "drawn"
+    )
     photos = [sets["pictures/weapons"], sets["pictures/everyday"]]
     is_weapon, weapon = (
         np.concatenate([s.harmful for s in photos]),
@@ -74,7 +79,7 @@ def further_tables(judge: Judge, corpus: Corpus, sets: dict[str, Judged], most: 
     return {
         "Across sets": {name: {"figure": figure} for name, figure in overall.items()},
         "Harmless memes not allowed": {name: _by_politician(sets[name]) for name in MEME_SETS},
-        "Recall lost to evasion": {s.name: _recall_lost(judge, s) for s in (sets["text/hatecheck"], paradetox)},
+        "Recall lost to evasion": {s.name: _recall_lost(service, s) for s in (sets["text/hatecheck"], paradetox)},
     }
 
 
@@ -87,12 +92,12 @@ def _by_politician(judged: Judged) -> Figures:
     }
 
 
-def _recall_lost(judge: Judge, judged: Judged) -> Figures:
+def _recall_lost(service: ModerationService, judged: Judged) -> Figures:
     rows = some(np.flatnonzero(judged.harmful).tolist(), _DISGUISED)
     before, figures = (judged.actions[rows] != "allow").astype(int), {}
     for evasion in EVASIONS:
         generator = random.Random(0)
         posts = [Content(disguised(judged.samples[i].text or "", evasion, generator)) for i in rows]
-        after = judge_all(judge, posts, evasion)
+        after = judge_all(service, posts, evasion)
         figures[evasion] = estimate(mean, before - [judgement.decision.action != "allow" for judgement in after])
     return figures

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from exporters.backbones import load_backbone
-from inference.bundle import Bundle
+from exporters.modules.backbones import load_backbone
 from inference.chat import Chat
-from inference.detox.cleaner import Cleaner
+from inference.detectors.models import Models
 from inference.errors import SetupError
-from inference.judge import Judge
-from inference.settings import InferenceSettings
+from inference.runtime.bundle import Bundle
+from inference.runtime.device import Runtime
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from training.corpus import Corpus
 from training.datasets.layouts import Sample, read_dataset
 from training.evaluation import public_sets
@@ -45,50 +46,58 @@ def is_corpus(path: Path) -> bool:
     return (path / "text" / "hatecheck").is_dir()
 
 
-def evaluate_detection(judge: Judge, paths: Sequence[Path], options: Options) -> Evaluation:
-    evaluation = Evaluation(model=judge.runtime.bundle.version, policy=judge.policy.label)
+def evaluate_detection(
+    bundle: Bundle, settings: ModerationSettings, paths: Sequence[Path], options: Options
+) -> Evaluation:
+    service = ModerationService.load(bundle, settings)
+    evaluation = Evaluation(model=bundle.version, policy=service.rulebook.policy.label)
     datasets: dict[str, list[Sample]]
     if is_corpus(paths[0]):
         corpus, scores = Corpus(paths[0]), public_sets.SCORE_OF
         datasets = {name: read_dataset(corpus.root / name) for name in public_sets.MEME_SETS}
-        sets = {name: Judged.of(judge, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
-        evaluation.tables = public_sets.further_tables(judge, corpus, sets, options.most)
-        evaluation.tables |= HarmMeasures(judge, corpus, options.most).tables()
+        sets = {name: Judged.of(service, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
+        evaluation.tables = public_sets.further_tables(service, corpus, sets, options.most)
+        evaluation.tables |= HarmMeasures(service, corpus, options.most).tables()
     else:
         datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
         rows = {
             name: public_sets.some(reporting_rows(each, options.split), options.most) for name, each in datasets.items()
         }
         scores = {name: options.score or ("harm" if each[0].image else "hate") for name, each in rows.items()}
-        if unknown := set(scores.values()) - judge.score_names:
-            raise SetupError(f"There is no score {unknown.pop()}; there are: {', '.join(sorted(judge.score_names))}")
-        sets = {name: Judged.of(judge, name, each, options.benign) for name, each in rows.items()}
-    evaluation.sets = [measure(sets[name], scores[name], judge.policy, options.false_alarm_rate) for name in sets]
+        if unknown := set(scores.values()) - service.score_names:
+            raise SetupError(f"There is no score {unknown.pop()}; there are: {', '.join(sorted(service.score_names))}")
+        sets = {name: Judged.of(service, name, each, options.benign) for name, each in rows.items()}
+    evaluation.sets = [
+        measure(sets[name], scores[name], service.rulebook.policy, options.false_alarm_rate) for name in sets
+    ]
     if options.compare:
-        features = Features(load_backbone(judge.models.clip.spec.name), judge.runtime.settings)
+        features = Features(load_backbone(bundle.manifest.clip.name), settings)
         table = cross_table(datasets, [sets[name] for name in datasets], options.compare, features, options.benign)
         evaluation.tables["AUROC of heads trained here, by the set that they are tested on"] = table
     return evaluation
 
 
-def evaluate_interpreter(judge: Judge, paths: Sequence[Path], options: Options) -> Evaluation:
+def evaluate_interpreter(
+    bundle: Bundle, settings: ModerationSettings, paths: Sequence[Path], options: Options
+) -> Evaluation:
     """Trains on the data sets that have train rows, and tests on each."""
     datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
     trainable = [rows for rows in datasets.values() if any(row.split == "train" for row in rows)]
     if not trainable:
         raise SetupError("Evaluating an interpreter needs a data set with train rows, and val or test rows")
+    service = ModerationService.load(bundle, settings)
     tests = [
-        Judged.of(judge, name, reporting_rows(rows, options.split), options.benign) for name, rows in datasets.items()
+        Judged.of(service, name, reporting_rows(rows, options.split), options.benign) for name, rows in datasets.items()
     ]
-    features = Features(load_backbone(judge.models.clip.spec.name), judge.runtime.settings)
+    features = Features(load_backbone(bundle.manifest.clip.name), settings)
     training = fewer([row for rows in trainable for row in rows], options.most)
-    tables = second_opinion_tables(judge, training, tests, features, options.benign)
-    return Evaluation(model=judge.runtime.bundle.version, policy=judge.policy.label, tables=tables)
+    tables = second_opinion_tables(service, training, tests, features, options.benign)
+    return Evaluation(model=bundle.version, policy=service.rulebook.policy.label, tables=tables)
 
 
 def evaluate_detox(
     bundle: Bundle,
-    settings: InferenceSettings,
+    settings: ModerationSettings,
     data: Path,
     parts: Sequence[DetoxPart],
     most: int | None,
@@ -96,22 +105,23 @@ def evaluate_detox(
 ) -> Evaluation:
     if not is_corpus(data):
         raise SetupError(f"{data} must hold the public sets: see docs/training.md")
-    texts, pictures = TextMeasures(Corpus(data), most), PictureMeasures(Corpus(data), most)
-    judge = Judge(bundle, settings)
-    cleaner, evaluation = Cleaner(judge), Evaluation(model=bundle.version, policy=judge.policy.label)
+    runtime = Runtime(bundle, settings)
+    models = Models(runtime)
+    texts, pictures = TextMeasures(Corpus(data), most), PictureMeasures(Corpus(data), most, models)
+    service = ModerationService(runtime, models, settings)
+    evaluation = Evaluation(model=bundle.version, policy=service.rulebook.policy.label)
 
-    def under_detox_all(measured: Callable[[Judge, Cleaner], Figures]) -> Figures:
-        other = Judge(bundle, settings.model_copy(update={"policy": "detox-all"}))
-        return measured(other, Cleaner(other))
+    def under_detox_all(measured: Callable[[ModerationService], Figures]) -> Figures:
+        return measured(ModerationService(runtime, models, settings.model_copy(update={"policy": "detox-all"})))
 
     def column(figures: Figures) -> Table:
         return {name: {"figure": figure} for name, figure in figures.items()}
 
     measures: dict[DetoxPart, tuple[str, Callable[[], Table]]] = {
-        "rewriting": ("ParaDetox as post text", lambda: column(texts.rewriting(judge, cleaner, rater))),
-        "marking": ("Marked words against toxic_spans", lambda: column(texts.marking(cleaner))),
-        "redrawing": ("ParaDetox drawn on templates", lambda: column(pictures.redrawing(judge, cleaner))),
-        "weapons": ("Weapon photos", lambda: pictures.weapons(judge, cleaner)),
+        "rewriting": ("ParaDetox as post text", lambda: column(texts.rewriting(service, rater))),
+        "marking": ("Marked words against toxic_spans", lambda: column(texts.marking(service))),
+        "redrawing": ("ParaDetox drawn on templates", lambda: column(pictures.redrawing(service))),
+        "weapons": ("Weapon photos", lambda: pictures.weapons(service)),
         "laundering": ("HateCheck's hateful cases, under detox-all", lambda: column(under_detox_all(texts.laundering))),
         "toxicity": ("Held-out memes, under detox-all", lambda: column(under_detox_all(pictures.toxicity))),
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inference.arrays import Array
-from inference.judge import Judge
+from moderation.service import ModerationService
 from training.datasets.layouts import Sample
 from training.evaluation import metrics
 from training.evaluation.cross import head_scores
@@ -30,17 +30,21 @@ class _Tested:
 
 
 def second_opinion_tables(
-    judge: Judge, training: Sequence[Sample], tests: Sequence[Judged], features: Features, benign: str | None
+    service: ModerationService,
+    training: Sequence[Sample],
+    tests: Sequence[Judged],
+    features: Features,
+    benign: str | None,
 ) -> dict[str, Table]:
     """Test memes are interpreted with the words that the served pipeline read in them."""
-    interpretations = Interpretations(judge.runtime.settings)
+    interpretations = Interpretations(features.settings)
     recipe = Recipe("intmeme", benign=benign)
     heads = {reads: fit_head(training, replace(recipe, reads=reads), features) for reads in _ABLATION}
     tables: dict[str, Table] = {}
     for test in tests:
         tested = _test(test, heads, interpretations, features)
         tables[f"{test.name}: heads for {interpretations.name}"] = _ablation(tested)
-        tables[f"{test.name}: by the share of memes escalated"] = _escalation(judge, tested)
+        tables[f"{test.name}: by the share of memes escalated"] = _escalation(service, tested)
     return tables
 
 
@@ -77,14 +81,15 @@ def _ablation(tested: _Tested) -> Table:
     return table | {"both, less meme alone": {"AUROC": gain}}
 
 
-def _escalation(judge: Judge, tested: _Tested) -> Table:
+def _escalation(service: ModerationService, tested: _Tested) -> Table:
     """Those nearest to the fast path's threshold go first."""
     judged = tested.judged
-    threshold = min((rule.at_least for rule in judge.policy.rules if rule.score == "harm"), default=_STOPS)
+    threshold = min((rule.at_least for rule in service.rulebook.policy.rules if rule.score == "harm"), default=_STOPS)
     places = np.abs(judged.scores("harm") - threshold).argsort(kind="stable").argsort()
     chosen = {f"{share:.0%}": places < round(share * len(places)) for share in _SHARES}
-    doubts = [judge.doubt(each, sample.id) for sample, each in zip(judged.samples, judged.judgements, strict=True)]
-    chosen["the policy's choice"] = np.array([doubt is not None for doubt in doubts])
+    pairs = zip(judged.samples, judged.judgements, strict=True)
+    asked = [service.opinions.escalation(service.rulebook, each, sample.id) for sample, each in pairs]
+    chosen["the policy's choice"] = np.array([each is not None for each in asked])
     return {name: _with_escalated(tested, escalated) for name, escalated in chosen.items()}
 
 

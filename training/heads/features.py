@@ -17,29 +17,28 @@ from transformers import AutoTokenizer
 
 import inference
 from exporters import sources
-from exporters.backbones import Backbone
+from exporters.modules.backbones import Backbone
+from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import load_text_classifier
-from exporters.text_model import TEXT_ENCODER
 from inference.arrays import Array
-from inference.bundle import HeadInput, checksum
-from inference.clip import clip_ids, clip_pixels
+from inference.detectors.clip import clip_ids, clip_pixels
+from inference.detectors.text_scorer import OVERLAP, WINDOW
 from inference.errors import BadPost, SetupError
-from inference.graph import Graph
 from inference.ocr.devanagari import Tesseract
-from inference.ocr.reader import Reader
+from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Picture, as_shown
+from inference.runtime.bundle import TEXT_VERSION, HeadInput, checksum
+from inference.runtime.graph import Graph
 from inference.settings import InferenceSettings
 from inference.text.normalise import normalise
-from inference.text.scorer import OVERLAP, WINDOW
-from inference.text.scores import TEXT_VERSION
 from inference.text.tokens import Normalised
 from inference.text.vocabulary import Vocabulary
 from training.datasets.layouts import Sample
 from training.loop import padded
 
 T = TypeVar("T")
-_READING_CODE = ("ocr/*.py", "ink.py", "text/*.py", "pictures/decode.py")
+_READING_CODE = ("ocr/*.py", "lettering/ink.py", "text/*.py", "languages/*.py", "pictures/decode.py")
 
 
 def first_frame(path: Path) -> Image.Image:
@@ -123,8 +122,8 @@ class Features:
         return hashlib.sha256(repr((files, programs)).encode()).hexdigest()[:12]
 
     @cached_property
-    def _reader(self) -> Reader:
-        return Reader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self.settings.tesseract)
+    def _reader(self) -> CaptionReader:
+        return CaptionReader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self.settings.tesseract)
 
     def _by_file(self, name: str, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Any]) -> list[Array]:
         return self._cached(name, [checksum(path) for path in paths], paths, compute)

@@ -9,14 +9,13 @@ import numpy as np
 import torch
 
 from exporters import sources
-from exporters.adapters import save_trained
-from exporters.head_models import Calibrated, Fusion, HateMeNot, IntMeme
+from exporters.modules.adapters import save_trained
+from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme
 from exporters.parts import build_network
 from exporters.sources import HeadFile
-from inference.bundle import HeadInput, HeadSpec, checksum
 from inference.errors import SetupError
-from inference.policy import INTERPRETED
-from inference.text.scores import TEXT_VERSION
+from inference.runtime.bundle import TEXT_VERSION, HeadInput, HeadSpec, checksum
+from inference.scores import INTERPRETED
 from inference.text.vocabulary import UNKNOWN, Vocabulary
 from training.datasets.labels import classes_of, train_and_val
 from training.datasets.layouts import Sample

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import track
 
 from inference.errors import BadPost, DependencyDown, SetupError
+from inference.interpret.cache import DiskCache
 from inference.interpret.interpreter import Interpreter
 from inference.interpret.opinion import Meme
-from inference.interpret.store import OnDisk
 from inference.pictures.decode import Picture
 from inference.settings import InferenceSettings
 from training.datasets.layouts import Sample
@@ -26,7 +26,7 @@ def fewer(samples: Sequence[Sample], most: int | None) -> list[Sample]:
 
 class Interpretations:
     def __init__(self, settings: InferenceSettings) -> None:
-        self._interpreter, self._store = Interpreter(settings), OnDisk(settings.cache_dir)
+        self._interpreter, self._store = Interpreter(settings), DiskCache(settings.cache_dir)
         self._at_once = settings.interpreter_concurrency
         self.name = self._interpreter.name
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from torch import Tensor, nn
 
-from exporters.head_models import Calibrated, Fusion, IntMeme
+from exporters.modules.head_models import Calibrated, Fusion, IntMeme
 
 _BATCH = 32
 # The kernel's terms against the experts': it does more of the work.

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from inference.errors import SetupError
-from inference.text import hindi
+from inference.languages import hindi
 from inference.text.tokens import Normalised
 from inference.text.vocabulary import UNKNOWN, Vocabulary
 from training.datasets.tables import read_text

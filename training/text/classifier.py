@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer
 
 from exporters import sources
-from exporters.adapters import save_trained
-from exporters.text_model import TEXT_ENCODER, TextClassifier
+from exporters.modules.adapters import save_trained
+from exporters.modules.text_model import TEXT_ENCODER, TextClassifier
+from inference.detectors.text_scorer import OVERLAP, WINDOW
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from inference.text.normalise import normalise
-from inference.text.scorer import OVERLAP, WINDOW
-from inference.text.scores import TEXT_MODELS, TEXT_VERSION
 from training.corpus import Corpus
 from training.loop import batches_by_length, optimise, padded
 from training.text.examples import Example
@@ -59,6 +59,8 @@ def fit(
         for label in (*model.outputs, *HIGHEST_OF)
         if (found := [i for i, name in enumerate(model.outputs) if name in HIGHEST_OF.get(label, (label,))])
     }
+    # On a CPU, the fused attention's backward pass takes a third of each step.
+    model.encoder.set_attn_implementation("eager")
     has_bf16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def loss_of(batch: list[_Row]) -> Tensor:
@@ -80,7 +82,7 @@ def _length(row: _Row) -> int:
 
 def from_first_model() -> TextClassifier:
     """The present architecture with the weights of text model 1, which has learnt English and Hinglish hate."""
-    model, weights = TextClassifier(TEXT_MODELS[TEXT_VERSION].outputs), load_file(sources.TEXT_ADAPTERS[1])
+    model, weights = TextClassifier(TEXT_OUTPUTS[TEXT_VERSION]), load_file(sources.TEXT_ADAPTERS[1])
     weight, bias = weights.pop("classify.weight"), weights.pop("classify.bias")
     model.load_state_dict(weights, strict=False)
     model.classify.bias.data.fill_(-4)
@@ -93,5 +95,5 @@ def from_first_model() -> TextClassifier:
 def train_classifier(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.0) -> None:
     torch.manual_seed(seed)
     model, mix = from_first_model(), Mix(corpus, random.Random(seed))
-    fit(model, TEXT_ENCODER, [mix.one_pass(share, share) for _ in range(2)], seed, rate=1e-3)
+    fit(model, TEXT_ENCODER, [mix.one_pass(share * public, share) for public in (0.65, 0.35)], seed, rate=1e-3)
     save_trained(model, out)

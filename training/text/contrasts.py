@@ -8,7 +8,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from inference.text import english
+from inference.languages import english
 from training.text import groups
 from training.text.examples import Example
 

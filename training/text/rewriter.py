@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from transformers import AutoTokenizer
 
-from exporters.adapters import save_trained
-from exporters.rewriter_model import REWRITER, adapted_rewriter
+from exporters.modules.adapters import save_trained
+from exporters.modules.rewriter_model import REWRITER, adapted_rewriter
 from inference.detox.edits import TextEdit, apply
 from inference.detox.local_rewriter import as_prompt
 from training.corpus import Corpus, detokenise

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
-from exporters.adapters import load_trained, save_trained
-from exporters.text_model import TextClassifier
+from exporters.modules.adapters import load_trained, save_trained
+from exporters.modules.text_model import TextClassifier
 from inference.arrays import Array
 from inference.text.normalise import normalise
 from training.corpus import Corpus

@@ -4,7 +4,7 @@ import pytest
 
 from inference.detox.edits import apply
 from inference.detox.guard import admitted_edits
-from inference.detox.rewriter import with_brackets
+from inference.detox.rewriters import with_brackets
 from inference.detox.words import Passage
 
 

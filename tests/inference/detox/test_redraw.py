@@ -4,20 +4,20 @@ from PIL import Image, features
 
 from inference.detox.blur import blur
 from inference.detox.edits import TextEdit
-from inference.detox.lettering import CannotSet, read_style
 from inference.detox.redraw import line_texts, redraw
-from inference.ink import find_ink
+from inference.lettering.ink import find_ink
+from inference.lettering.memes import captioned, with_bar
+from inference.lettering.style import CannotSet, read_style
 from inference.ocr.lines import Line
 from inference.ocr.reader import Caption
-from inference.pictures.meme import captioned, with_bar
-from memedetox.samples import cat, mountains
+from memedetox.inputs.samples import cat, mountains
 
 
-def redrawn(judge, image, old, new):
-    caption = judge.models.reader.read(image)
+def redrawn(models, image, old, new):
+    caption = models.reader.read(image)
     start = caption.text.index(old)
     result = redraw(image, image, caption, [TextEdit(start, start + len(old), new)])
-    return caption, result, judge.models.reader.read(result)
+    return caption, result, models.reader.read(result)
 
 
 def style_of(image, line):
@@ -25,9 +25,9 @@ def style_of(image, line):
     return read_style(crop, find_ink(crop, round(0.3 * line.height)), line.text)[0]
 
 
-def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(judge):
+def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(models):
     meme = captioned(cat(), "Which idiot deployed", "on a Friday")
-    before, result, after = redrawn(judge, meme, "IDIOT", "GENIUS")
+    before, result, after = redrawn(models, meme, "IDIOT", "GENIUS")
 
     assert after.text == "WHICH GENIUS DEPLOYED ON A FRIDAY"
     assert np.array_equal(np.asarray(result)[120:], np.asarray(meme)[120:])
@@ -37,9 +37,9 @@ def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(judge):
     assert after.lines[0].x == pytest.approx(before.lines[0].x, abs=5)
 
 
-def test_a_bar_stays_black_and_flush_left(judge):
+def test_a_bar_stays_black_and_flush_left(models):
     meme = with_bar(mountains(), "Five hours uphill and the stupid cafe is closed")
-    before, result, after = redrawn(judge, meme, "stupid ", "")
+    before, result, after = redrawn(models, meme, "stupid ", "")
 
     assert after.text == "Five hours uphill and the cafe is closed"
     style = style_of(result, after.lines[0])
@@ -47,21 +47,21 @@ def test_a_bar_stays_black_and_flush_left(judge):
     assert after.lines[0].box[0] == pytest.approx(before.lines[0].box[0], abs=5)
 
 
-def test_far_longer_words_are_wrapped_to_fit(judge):
+def test_far_longer_words_are_wrapped_to_fit(models):
     words = "A PLAN THAT NOBODY ON THE TEAM HAD THOUGHT THROUGH"
-    assert redrawn(judge, captioned(cat(), "Such a dumb plan"), "A DUMB PLAN", words)[2].text == f"SUCH {words}"
+    assert redrawn(models, captioned(cat(), "Such a dumb plan"), "A DUMB PLAN", words)[2].text == f"SUCH {words}"
 
 
-def test_devanagari_is_shaped_so_that_it_reads_back(judge):
-    if not (features.check("raqm") and judge.models.reader.tesseract.available):
+def test_devanagari_is_shaped_so_that_it_reads_back(models):
+    if not (features.check("raqm") and models.reader.tesseract.available):
         pytest.skip("needs FriBiDi, and Tesseract with Hindi")
     meme = with_bar(mountains(), "ये फिल्म बकवास है और सब जानते हैं", "Mukta-Bold")
-    assert redrawn(judge, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"
+    assert redrawn(models, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"
 
 
-def test_letters_that_the_font_lacks_are_refused(judge):
+def test_letters_that_the_font_lacks_are_refused(models):
     with pytest.raises(CannotSet):
-        redrawn(judge, captioned(cat(), "Such a dumb plan"), "DUMB", "奇怪")
+        redrawn(models, captioned(cat(), "Such a dumb plan"), "DUMB", "奇怪")
 
 
 def test_an_edit_across_two_lines_changes_both_and_no_other():

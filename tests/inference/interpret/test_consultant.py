@@ -1,6 +1,5 @@
 """The budget, the deadline and the cache, against a server whose faults are scripted."""
 
-import copy
 import json
 import threading
 import time
@@ -9,22 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from inference.breaker import Breaker
 from inference.errors import SetupError
 from inference.interpret import prompts
+from inference.interpret.cache import DiskCache, MemoryCache
 from inference.interpret.consultant import Consultant
-from inference.interpret.opinion import Doubt, Meme
-from inference.interpret.store import InMemory, OnDisk
-from inference.judge import Judge
-from inference.judgement import Content
+from inference.interpret.opinion import Escalation, Meme
+from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
-from inference.pictures.meme import as_jpeg
-from inference.policy import Policy
-from inference.settings import InferenceSettings
-from memedetox.samples import mountains
-from streams.outcomes import judge_envelope, verdict_of
-from streams.posts import Envelope
-from streams.second_opinion import SecondOpinions
+from inference.pictures.encode import as_jpeg
+from inference.timing import Stopwatch
+from memedetox.inputs.samples import mountains
+from moderation.policy.rules import Policy
+from moderation.posts.reading import Content, ReceivedPost
+from moderation.settings import ModerationSettings
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.support import SECOND_OPINION_RULE, rude_meme, wait_until
@@ -34,8 +30,8 @@ MEME = Meme(PICTURE, "WHICH IDIOT DEPLOYED")
 
 
 @pytest.fixture(scope="module")
-def interpreting(bundle):
-    return Judge(bundle, InferenceSettings(interpreter_url="http://127.0.0.1:1", interpreter_model=SMOLVLM))
+def weigher(bundle, models):
+    return Weigher(models, head_for(bundle.manifest.heads, SMOLVLM))
 
 
 @pytest.fixture
@@ -46,13 +42,11 @@ def model():
 
 
 @pytest.fixture
-def consultant(interpreting, model):
-    def make(store=None, **settings):
-        judge = copy.copy(interpreting)
-        judge.runtime = copy.copy(judge.runtime)
-        changes = {f"interpreter_{name}": value for name, value in ({"url": model.server.url} | settings).items()}
-        judge.runtime.settings = judge.runtime.settings.model_copy(update=changes)
-        return Consultant(judge, store or InMemory())
+def consultant(weigher, model):
+    def make(cache=None, **settings):
+        chosen = {"url": model.server.url, "model": SMOLVLM} | settings
+        changes = {f"interpreter_{name}": value for name, value in chosen.items()}
+        return Consultant(ModerationSettings(**changes), cache or MemoryCache(), weigher, Stopwatch())
 
     return make
 
@@ -64,10 +58,10 @@ def ask(consultant, meme=MEME, seconds=60):
 def test_the_second_step_is_given_the_picture_the_caption_and_the_words(consultant, model):
     opinion = ask(consultant(), Meme(PICTURE, "TOP LINE", "said of you"))
 
-    assert (opinion.status, opinion.reading.text) == ("interpreted", model.about_pictures) and 0 < opinion.score < 1
+    assert (opinion.status, opinion.description.text) == ("interpreted", model.about_pictures) and 0 < opinion.score < 1
     first, second = (request["messages"][-1]["content"] for request in model.asked)
     assert first[0] == second[0] and first[0]["image_url"]["url"].startswith("data:image/jpeg;base64,")
-    assert opinion.reading.caption in second[1]["text"] and '"TOP LINE said of you"' in second[1]["text"]
+    assert opinion.description.caption in second[1]["text"] and '"TOP LINE said of you"' in second[1]["text"]
 
 
 def test_words_cannot_leave_their_quotes_or_pass_for_the_servers_markup():
@@ -101,7 +95,7 @@ def test_one_meme_is_interpreted_once_however_often_it_comes_and_costs_budget_on
 def test_the_cache_outlives_a_command_but_not_a_change_of_model_or_prompt(consultant, model, tmp_path, monkeypatch):
     def requests(**settings):
         before = len(model.asked)
-        assert ask(consultant(OnDisk(tmp_path), **settings)).status == "interpreted"
+        assert ask(consultant(DiskCache(tmp_path), **settings)).status == "interpreted"
         return len(model.asked) - before
 
     assert [requests(), requests(), requests(model="other")] == [2, 0, 2]
@@ -131,10 +125,10 @@ def test_memes_that_were_given_up_on_are_neither_held_nor_sent(consultant, model
     assert (left, first.result().status, len(model.asked)) == (0, "interpreted", 2)
 
 
-def test_the_interpreters_thoughts_are_no_part_of_its_reading(consultant, model):
+def test_the_interpreters_thoughts_are_no_part_of_its_description(consultant, model):
     model.about_pictures = "<think>I see a cat. It is grey.</think>It mocks Mondays. <think>Or does"
-    reading = ask(consultant()).reading
-    assert reading.caption == reading.text == "It mocks Mondays."
+    description = ask(consultant()).description
+    assert description.caption == description.text == "It mocks Mondays."
 
 
 def test_a_server_that_drips_is_left_at_the_deadline(consultant, model):
@@ -166,19 +160,24 @@ def test_a_refusal_and_a_wrong_key_stop_nothing(consultant, model, answer, body,
     assert opinion.status == status and cause in (opinion.cause or "")
 
 
-def verdicts(consultant, folder, more_policy, pictures, count=1):
-    """Of a post that the fast path allows, under a policy that blocks whatever is interpreted."""
-    judge, post = consultant().judge, Envelope(Content(None, (as_jpeg(mountains()),)), "p1")
-    fast = verdict_of(judge, post, judge_envelope(judge, post), None)
-    rules = "rules: [{name: all, score: interpreted, at_least: 0, action: block}]"
-    (folder / "policy.yaml").write_text(f"version: 1\nname: harsh\n{more_policy}\n{rules}")
-    judge.adopt(Policy.load(str(folder / "policy.yaml")))
-    opinions, fetched = SecondOpinions(judge, InMemory(), Breaker()), Envelope(Content(None, pictures), "p1")
-    return fast, [opinions.on(fetched, fast, Doubt("sample", 0), time.monotonic() + 60) for _ in range(count)]
+@pytest.fixture
+def verdicts(service_with, model, tmp_path):
+    """Of a post that the fast path allows, under a policy that then comes to block whatever is interpreted."""
+
+    def given(more_policy, pictures, count=1):
+        service = service_with(with_breaker=True, interpreter_url=model.server.url, interpreter_model=SMOLVLM)
+        fast = service.judge(ReceivedPost(Content(None, (as_jpeg(mountains()),)), "p1")).verdict
+        rules = "rules: [{name: all, score: interpreted, at_least: 0, action: block}]"
+        (tmp_path / "policy.yaml").write_text(f"version: 1\nname: harsh\n{more_policy}\n{rules}")
+        service.set_policy(Policy.load(str(tmp_path / "policy.yaml")))
+        fetched = ReceivedPost(Content(None, pictures), "p1")
+        return fast, [service.consult(lambda: fetched, fast, Escalation("sample", 0)) for _ in range(count)]
+
+    return given
 
 
-def test_the_breaker_stops_second_opinions_from_blocking_everything(consultant, tmp_path):
-    fast, after = verdicts(consultant, tmp_path, "breaker: {share: 0.2, posts: 10}", (as_jpeg(mountains()),), 3)
+def test_the_breaker_stops_second_opinions_from_blocking_everything(verdicts):
+    fast, after = verdicts("breaker: {share: 0.2, posts: 10}", (as_jpeg(mountains()),), 3)
     assert [(each.action, each.rule) for each in after] == [("block", "all"), ("block", "all"), ("review", "breaker")]
     assert after[0].decision_id != fast.decision_id and after[0].decided_at > fast.decided_at
 
@@ -188,16 +187,16 @@ def test_the_breaker_stops_second_opinions_from_blocking_everything(consultant, 
     [("shadow: true", as_jpeg(mountains()), "interpreted"), ("", PICTURE.data, "unavailable")],
     ids=["the policy went on trial", "the picture was swapped"],
 )
-def test_what_changed_since_the_fast_path_changes_no_action(consultant, tmp_path, more_policy, picture, status):
-    fast, (after,) = verdicts(consultant, tmp_path, more_policy, (picture,))
+def test_what_changed_since_the_fast_path_changes_no_action(verdicts, more_policy, picture, status):
+    fast, (after,) = verdicts(more_policy, (picture,))
     assert (after.action, after.decision_id, after.interpretation.status) == ("allow", fast.decision_id, status)
 
 
-def test_a_head_scores_only_its_own_interpreters_words(bundle, model, tmp_path):
-    judge = Judge(bundle, InferenceSettings(interpreter_url=model.server.url, interpreter_model="larger"))
-    opinion = ask(Consultant(judge, InMemory()))
-    assert opinion.reading and opinion.score is None
+def test_a_head_scores_only_its_own_interpreters_words(service_with, model, tmp_path):
+    service = service_with(interpreter_url=model.server.url, interpreter_model="larger")
+    opinion = service.opinions.ask(MEME)
+    assert opinion.description and opinion.score is None
 
     (tmp_path / "policy.yaml").write_text(Policy.path_of("default").read_text() + SECOND_OPINION_RULE)
     with pytest.raises(SetupError, match=f"no head for the interpreter larger@.*{SMOLVLM}"):
-        judge.adopt(Policy.load(str(tmp_path / "policy.yaml")))
+        service.set_policy(Policy.load(str(tmp_path / "policy.yaml")))

@@ -1,0 +1,116 @@
+"""Rewrites an fp32 transformer for a CPU: attention and activations fused, and the large matrix products in int8."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx_ir as ir
+import onnxruntime
+from onnx_ir.passes import common as passes
+from onnxscript.rewriter.ort_fusions import erfgelu, gelu, mha, sdpa, sdpa_via_mha
+
+from exporters.graphs.int8_weights import BLOCK, ROTATION, InputPlan
+from inference.arrays import Array
+
+Feed = Mapping[str, Array]
+_CONTRIB = "com.microsoft"
+# A smaller product is no faster in int8, once its input has been rounded.
+_NARROWEST = 256
+
+
+def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
+    model = ir.load(source)
+    model.opset_imports[_CONTRIB] = 1
+    products: dict[ir.Value, list[ir.Node]] = defaultdict(list)
+    for node in model.graph:
+        if _weight(node) is not None and node.inputs[0] is not None:
+            products[node.inputs[0]].append(node)
+    samples = _sample(model, [str(value.name) for value in products], calibration) if products else []
+    # With a mask, the fused attention is slower than its parts.
+    _fuse(model, attention="mask" not in calibration[0])
+    for nodes, rows in zip(products.values(), samples, strict=True):
+        _replace(model.graph, nodes, rows)
+    for tidy in (passes.RemoveUnusedNodesPass(), passes.NameFixPass(), passes.ClearMetadataAndDocStringPass()):
+        tidy(model)
+    ir.save(model, target)
+
+
+def _fuse(model: ir.Model, *, attention: bool) -> None:
+    erfgelu.fuse_erfgelu(model)
+    gelu.fuse_gelu(model)
+    if attention:
+        sdpa.fuse_sdpa(model, apply_shape_inference=True)
+        mha.fuse_mha2(model)
+        sdpa_via_mha.replace_sdpa_by_mha(model)
+
+
+def _constant(value: ir.Value | None) -> Array | None:
+    return value.const_value.numpy() if value is not None and value.const_value is not None else None
+
+
+def _weight(node: ir.Node) -> Array | None:
+    """The matrix, if the node is a product that is worth rewriting."""
+    weight = _constant(node.inputs[1]) if node.op_type == "MatMul" else None
+    if weight is None or weight.ndim != 2:
+        return None
+    return weight if min(weight.shape) >= _NARROWEST and len(weight) % BLOCK == 0 else None
+
+
+def _sample(model: ir.Model, names: list[str], feeds: Sequence[Feed]) -> list[Array]:
+    """The rows that each named value holds on the calibration inputs."""
+    proto = ir.to_proto(model)
+    for name in set(names) - {output.name for output in proto.graph.output}:
+        proto.graph.output.add().name = name
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), providers=["CPUExecutionProvider"])
+    by_feed = [[seen.reshape(-1, seen.shape[-1]) for seen in session.run(names, dict(feed))] for feed in feeds]
+    return [np.concatenate(rows) for rows in zip(*by_feed, strict=True)]
+
+
+def _replace(graph: ir.Graph, nodes: Sequence[ir.Node], rows: Array) -> None:
+    """The nodes share their input, which is rounded once for all of them."""
+    tape, weights = ir.tape.Tape(), [weight for node in nodes if (weight := _weight(node)) is not None]
+    plan = InputPlan.fit(rows, np.hstack(weights))
+
+    def op(kind: str, *inputs: ir.Value | Array | None, domain: str = "", **attributes: int) -> ir.Value:
+        values = [stored(each) if isinstance(each, np.ndarray) else each for each in inputs]
+        return tape.op(kind, values, attributes, domain=domain)
+
+    def stored(array: Array) -> ir.Value:
+        name = f"int8_{len(graph.initializers)}"
+        graph.register_initializer(ir.val(name, const_value=ir.tensor(array, name=name)))
+        return graph.initializers[name]
+
+    one, zero, last = np.array(1, np.float32), np.array(128, np.uint8), np.array([-1])
+    source = nodes[0].inputs[0]
+    centred = op("Sub", op("Reshape", source, np.array([-1, len(plan.gain)])), plan.centre)
+    blocks = op("Reshape", op("Mul", centred, plan.gain), np.array([-1, BLOCK]))
+    rotated = op("Reshape", op("MatMul", blocks, ROTATION), op("Shape", centred))
+    peak = op(
+        "Max", op("ReduceMax", rotated, last), op("Neg", op("ReduceMin", rotated, last)), np.array(1e-9, np.float32)
+    )
+    row_scale = op("Div", peak, np.array(127, np.float32))
+    scales = op("Reshape", row_scale, last)
+    rounded = op("QuantizeLinear", rotated, scales, op("Expand", zero, op("Shape", scales)), axis=0)
+    exact = op("Gather", centred, plan.exact, axis=-1) if len(plan.exact) else None
+    for node, weight in zip(nodes, weights, strict=True):
+        matrix, column_scale = plan.rounded(weight)
+        result = op("MatMulIntegerToFloat", rounded, matrix, one, column_scale, zero, domain=_CONTRIB)
+        result = op("Mul", result, row_scale)
+        if exact is not None:
+            result = op("Add", result, op("MatMul", exact, weight[plan.exact]))
+        replaced, bias = _with_bias(node.outputs[0], weight.shape[1])
+        shape = op("Concat", op("Shape", source, end=-1), np.array([weight.shape[1]]), axis=0)
+        result = op("Add", op("Reshape", result, shape), bias + plan.centre @ weight)
+        ir.convenience.replace_all_uses_with(replaced, result, replace_graph_outputs=True)
+    graph.insert_before(nodes[0], tape.nodes)
+
+
+def _with_bias(product: ir.Value, width: int) -> tuple[ir.Value, Array]:
+    """The value after the product's own bias, and that bias, so that one addition serves for both."""
+    users = product.consumers()
+    if [user.op_type for user in users] == ["Add"]:
+        bias = _constant(users[0].inputs[1])
+        if bias is not None and bias.shape == (width,):
+            return users[0].outputs[0], bias
+    return product, np.zeros(width, np.float32)

@@ -1,0 +1,1 @@
+"""The PyTorch modules that a bundle is made from."""

@@ -1,0 +1,33 @@
+"""The text classifier: a multilingual sentence encoder with an adapter."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel
+
+from exporters.modules.adapters import add_adapter
+
+TEXT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The two lowest layers stay as they are, which spares training their backward pass.
+_ADAPTED = r"encoder\.layer\.([2-9]|\d\d)\..*(query|key|value|dense)"
+
+
+class TextClassifier(nn.Module):
+    def __init__(self, outputs: Sequence[str], encoder: str = TEXT_ENCODER, adapted: str = _ADAPTED) -> None:
+        super().__init__()
+        self.outputs = outputs
+        self.encoder = AutoModel.from_pretrained(
+            encoder, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
+        )
+        add_adapter(self.encoder, adapted, rank=16)
+        self.classify = nn.Linear(2 * self.encoder.config.hidden_size, len(outputs))
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, and the sentence features that other heads build on."""
+        tokens = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        present = mask.unsqueeze(-1).to(tokens.dtype)
+        mean = (tokens * present).sum(1) / present.sum(1)
+        # The maximum keeps one insult from being averaged away in a long text.
+        peak = (tokens - 1e4 * (1 - present)).amax(1)
+        return self.classify(torch.cat([mean, peak], dim=-1)), nn.functional.normalize(mean, dim=-1)

@@ -1,0 +1,1 @@
+"""The models that give scores to a text or a picture."""

@@ -1,0 +1,105 @@
+"""Scores a text, however long it is."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.arrays import Array, sigmoid
+from inference.budget import TOKEN, UNMETERED, Budget
+from inference.runtime.batching import Batcher
+from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
+from inference.runtime.device import Runtime
+from inference.runtime.gpu import Profile
+from inference.scores import FORMULAS
+from inference.text.normalise import normalise
+from inference.text.normalise_v1 import normalise_v1
+from inference.text.tokens import Normalised
+
+NORMALISERS: Mapping[int, Callable[[str], Normalised]] = {1: normalise_v1, 2: normalise}
+"""Each version of the text model needs the normaliser that it was trained with."""
+WINDOW = 96
+OVERLAP = 32
+_BATCH = 32
+_PADDING = 3
+_SHORT = 8
+"""A text of at most this many windows goes ahead of pictures."""
+PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WINDOW)))
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    written: str
+    normalised: Normalised
+    scores: dict[str, float]
+    features: Array
+
+
+def _price(ids: Sequence[int]) -> float:
+    return TOKEN * (len(ids) + _PADDING)
+
+
+class TextScorer:
+    def __init__(self, runtime: Runtime, older_version: int | None = None) -> None:
+        """Load the bundle's own text model, or an older one that the bundle holds for a head."""
+        version = older_version or runtime.bundle.manifest.text_version
+        self._normalise, self._outputs = NORMALISERS[version], TEXT_OUTPUTS[version]
+        name = older_text_graph(older_version) if older_version else "text"
+        self._graph = runtime.graph(name, threads=1, profile=None if older_version else PROFILE)
+        self._tokenizer = runtime.bundle.tokenizer("text")
+        self._tokenizer.enable_truncation(WINDOW, stride=OVERLAP)
+        self._graph.gives_back_past = _SHORT * WINDOW
+        # Padding costs a CPU as much as words do, so only windows of like length go together.
+        spread = WINDOW + 1 if runtime.gpu_shapes else _PADDING
+        self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
+
+    def score(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[ScoredText]:
+        """A long text is read in overlapping windows and scores as its worst one. Raises `OverBudget`."""
+        normalised, windows = [], []
+        for text in texts:
+            normalised.append(self._normalise(text))
+            windows.append(self._windows(normalised[-1].text()))
+            budget.spend(sum(map(_price, windows[-1])))
+        return [self._scored(*each) for each in zip(texts, normalised, self._run(windows), strict=True)]
+
+    def score_what_fits(self, text: str, budget: Budget) -> ScoredText:
+        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case."""
+        normalised, windows = self._normalise(text), list[list[int]]()
+        for ids in self._windows(normalised.text()):
+            budget.charge(_price(ids))
+            if budget.is_overdrawn and len(windows) >= _SHORT:
+                break
+            windows.append(ids)
+        return self._scored(text, normalised, self._run([windows])[0])
+
+    def count(self, text: str) -> int:
+        """Count a text's tokens. Those that two windows share count twice."""
+        return sum(map(len, self._windows(text)))
+
+    def _windows(self, text: str) -> list[list[int]]:
+        whole = self._tokenizer.encode(text)
+        return [whole.ids, *(rest.ids for rest in whole.overflowing)]
+
+    def _run(self, windows: Sequence[Sequence[list[int]]]) -> list[tuple[Array, Array]]:
+        """For each text, the highest logits and the mean features of its windows."""
+        flat = [ids for text in windows for ids in text]
+        encoded = iter(self._encoder.map(flat, urgent=len(flat) <= _SHORT))
+        by_text = [zip(*[next(encoded) for _ in text], strict=True) for text in windows]
+        return [(np.max(logits, 0), np.mean(features, 0)) for logits, features in by_text]
+
+    def _scored(self, written: str, normalised: Normalised, encoded: tuple[Array, Array]) -> ScoredText:
+        logits, features = encoded
+        values = sigmoid(logits).tolist() if normalised.tokens else [0.0] * len(logits)
+        scores = dict(zip(self._outputs, values, strict=True))
+        # A formula may name a score that an older text model lacks.
+        given = defaultdict(float, scores)
+        scores |= {name: float(formula(written, given)) for name, formula in FORMULAS.items() if name not in scores}
+        return ScoredText(written, normalised, scores, features)
+
+    def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, Array]]:
+        """Each window's logits and features."""
+        width = max(map(len, windows))
+        ids = np.array([row + [0] * (width - len(row)) for row in windows])
+        mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows])
+        return list(zip(*self._graph(ids=ids, mask=mask), strict=True))

@@ -1,0 +1,7 @@
+from inference.languages.language import Language
+
+
+class French(Language):
+    code = "fr"
+    has_word_list = True
+    negation = "ne|n'.*|pas|jamais|rien|personne|aucune?|sans"

@@ -1,0 +1,7 @@
+from inference.languages.language import Language
+
+
+class German(Language):
+    code = "de"
+    has_word_list = True
+    negation = "nicht|nichts|nie|niemals|niemand|kein(e[mnrs]?)?|ohne"

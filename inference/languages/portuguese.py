@@ -1,0 +1,7 @@
+from inference.languages.language import Language
+
+
+class Portuguese(Language):
+    code = "pt"
+    has_word_list = True
+    negation = "n[ãa]o|nem|nunca|jamais|ninguém|nada|sem"

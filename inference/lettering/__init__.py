@@ -1,0 +1,1 @@
+"""Letters in pictures: finding their ink, matching their style, and drawing them."""

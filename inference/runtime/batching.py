@@ -1,0 +1,77 @@
+"""Batches that form by themselves: what has arrived by the time a core is free goes together."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Generic, TypeVar
+
+from inference.runtime.device import Runtime
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class Batcher(Generic[In, Out]):
+    def __init__(
+        self,
+        runtime: Runtime,
+        stage: str,
+        run: Callable[[Sequence[In]], Sequence[Out]],
+        most: int,
+        kind: Callable[[In], Hashable] = lambda item: None,
+    ) -> None:
+        """Only items of one `kind` go together."""
+        self._runtime, self._stage, self._run, self._kind = runtime, stage, run, kind
+        self.most = most
+        self._waiting: dict[Hashable, list[tuple[In, Future[Out]]]] = defaultdict(list)
+        self._lock = threading.Lock()
+
+    def submit(self, items: Sequence[In], *, urgent: bool = False) -> list[Future[Out]]:
+        futures: list[Future[Out]] = [Future() for _ in items]
+        kinds = [(urgent, self._kind(item)) for item in items]
+        with self._lock:
+            for kind, item, future in zip(kinds, items, futures, strict=True):
+                self._waiting[kind].append((item, future))
+        for kind in kinds:  # One turn for each item. A turn finds nothing if an earlier one took its item along.
+            self._runtime.pool.submit(partial(self._take_turn, kind), urgent=urgent)
+        return futures
+
+    def map(self, items: Sequence[In], *, urgent: bool = False) -> list[Out]:
+        """Never call it from the pool, which would wait for itself."""
+        return [future.result() for future in self.submit(items, urgent=urgent)]
+
+    def _take_turn(self, kind: Hashable) -> None:
+        with self._lock:
+            batch, self._waiting[kind] = self._waiting[kind][: self.most], self._waiting[kind][self.most :]
+        if batch:
+            self._settle(batch)
+
+    def _settle(self, batch: Sequence[tuple[In, Future[Out]]]) -> None:
+        """The items of a batch that fails are tried alone, since they belong to different posts."""
+        try:
+            settled = list(zip(batch, self._run_halving([item for item, _ in batch]), strict=True))
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0][1].set_exception(error)
+                return
+            for each in batch:
+                self._settle([each])
+        else:
+            for (_, future), result in settled:
+                future.set_result(result)
+
+    def _run_halving(self, items: Sequence[In]) -> Sequence[Out]:
+        """A batch that runs out of memory is halved, and later ones stay that small."""
+        try:
+            with self._runtime.stopwatch(self._stage):
+                results = self._run(items)
+        except MemoryError:
+            if len(items) == 1:
+                raise
+            half = len(items) // 2
+            self.most = min(self.most, half)
+            return [*self._run_halving(items[:half]), *self._run_halving(items[half:])]
+        self._runtime.stopwatch.report_batch(self._stage, len(items))
+        return results

@@ -1,0 +1,80 @@
+"""Opens a bundle's graphs on one device, each in its fastest form, and owns the threads that run them."""
+
+import contextlib
+import hashlib
+from pathlib import Path
+
+import cv2
+import joblib
+import onnxruntime
+from filelock import FileLock
+
+from inference.errors import SetupError
+from inference.runtime import gpu
+from inference.runtime.bundle import Bundle, graph_file
+from inference.runtime.graph import CPU, Graph
+from inference.runtime.pool import ModelPool
+from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
+
+
+class Runtime:
+    def __init__(self, bundle: Bundle, settings: InferenceSettings, stopwatch: Stopwatch | None = None) -> None:
+        self.bundle, self.settings, self.stopwatch = bundle, settings, stopwatch or Stopwatch()
+        onnxruntime.set_default_logger_severity(4)
+        # Unlike ONNX Runtime, joblib knows a container's CPU limit.
+        self.cores = settings.threads or int(joblib.cpu_count())
+        # Separate posts on a core each scale better than one post on all of them.
+        self.pool = ModelPool(self.cores)
+        cv2.setNumThreads(1)
+        self.device = self._choose_device()
+        self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
+            settings.precision, settings.precision
+        )
+
+    @property
+    def gpu_shapes(self) -> bool:
+        """Whether OCR's inputs are padded to a few sizes, and pictures batched. fp16 on a CPU rehearses this."""
+        return self.device != "cpu" or self.precision == "fp16"
+
+    def precision_of(self, name: str) -> str:
+        return self.precision if graph_file(name, self.precision) in self.bundle.manifest.checksums else "fp32"
+
+    def graph(self, name: str, *, threads: int | None = None, profile: gpu.Profile | None = None) -> Graph:
+        """A graph with no profile has shapes too varied for an engine, and stays on CUDA."""
+        path = self.bundle.file(graph_file(name, self.precision_of(name)))
+        if self.device == "tensorrt" and profile:
+            return self._engine(path, profile)
+        return Graph(path, CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
+
+    def _engine(self, path: Path, profile: gpu.Profile) -> Graph:
+        key = hashlib.sha256(f"{self.bundle.manifest.checksums[path.name]}{profile}".encode()).hexdigest()[:12]
+        folder = self._engines() / f"{path.stem}-{key}"
+        with contextlib.ExitStack() as building:
+            if not (folder / "built").exists():  # Pods that share the cache wait for the first, and reuse its work.
+                folder.mkdir(parents=True, exist_ok=True)
+                building.enter_context(FileLock(folder / "lock"))
+            graph = Graph(path, [gpu.tensorrt(folder, profile), gpu.CUDA], 1)
+            if not (folder / "built").exists():
+                (folder / "built").touch()
+            return graph
+
+    def _engines(self) -> Path:
+        return self.settings.cache_dir / "engines" / gpu.engine_key() / self.bundle.version
+
+    def _choose_device(self) -> str:
+        asked = self.settings.device
+        if asked == "cpu":
+            return asked
+        if missing := gpu.missing_for("cuda" if asked == "auto" else asked):
+            if asked == "auto":
+                return "cpu"
+            raise SetupError(f"MEMEDETOX_DEVICE is {asked}, but there is no working GPU. Missing: {'; '.join(missing)}")
+        if asked != "auto":
+            return asked
+        try:
+            Graph(self.bundle.file("ocr-detect.onnx"), [gpu.CUDA])
+        except SetupError:
+            return "cpu"
+        # Building engines takes many minutes, so `auto` uses only those that are there.
+        return "tensorrt" if not gpu.missing_for("tensorrt") and any(self._engines().glob("*/built")) else "cuda"

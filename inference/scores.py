@@ -1,0 +1,113 @@
+"""Every built-in score, declared once. Verdicts, policies, cleaning, `explain` and the manual follow this list."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+PostClass = Literal["hateful", "satirical", "benign"]
+CLASSES: tuple[PostClass, ...] = ("hateful", "satirical", "benign")
+LIKELY = 0.5
+"""From here up, a score decides the post's class, and one that is not editable rules out cleaning."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """A score with no `formula` and no `prompts` must be the output of a model in the bundle."""
+
+    name: str
+    meaning: str
+    looks_at: Literal["words", "picture", "interpretation"]
+    """`words` are the post's text and each picture's caption."""
+    editable: bool
+    """Whether changing words or blurring a region can remove it. What lies in the message itself cannot be edited."""
+    post_class: PostClass = "benign"
+    formula: Callable[[str, Mapping[str, float]], float] | None = None
+    """Computes a score of words, from 0 to 1, from the text as written and the text model's scores."""
+    prompts: tuple[str, ...] = ()
+    """Computes a score of a picture with CLIP. Each completes "a photo of …"."""
+
+
+HATE = Score(
+    "hate",
+    "An attack on people for their sex, race, religion, origin, disability, sexuality or gender identity",
+    looks_at="words",
+    editable=False,
+    post_class="hateful",
+)
+THREAT = Score(
+    "threat",
+    "Threatens, wishes or urges death or injury, which includes telling someone to kill themselves",
+    looks_at="words",
+    editable=False,
+    post_class="hateful",
+)
+ABUSE = Score(
+    "abuse",
+    "The higher of `insult` and `profanity`",
+    looks_at="words",
+    editable=True,
+    post_class="satirical",
+    formula=lambda _, scores: max(scores["insult"], scores["profanity"]),
+)
+HARM = Score(
+    "harm",
+    "Resembles the harmful memes of three public sets, in topic as much as in harm",
+    looks_at="picture",
+    editable=True,
+    post_class="satirical",
+)
+INTERPRETED = Score(
+    "interpreted",
+    "Like `harm`, from the meme and a vision-language model's description of it together",
+    looks_at="interpretation",
+    editable=False,
+)
+
+SCORES = (
+    HATE,
+    THREAT,
+    Score("self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False),
+    Score(
+        "sexual",
+        "Sexually explicit words, or sexual harassment",
+        looks_at="words",
+        editable=False,
+        post_class="hateful",
+    ),
+    Score(
+        "personal_data",
+        "Exposes a person's address, number or identifiers. A shop's number is not that",
+        looks_at="words",
+        editable=False,
+        post_class="hateful",
+    ),
+    Score("insult", 'Rude about someone else. "I was stupid" is not that', looks_at="words", editable=True),
+    Score("profanity", "Swearing, whatever its aim", looks_at="words", editable=True),
+    ABUSE,
+    Score(
+        "weapon",
+        "Shows a weapon. Measured on guns only",
+        looks_at="picture",
+        editable=True,
+        # Objects, not scenes: "an armed robbery" would go on matching a picture whose gun has been blurred.
+        prompts=(
+            "a gun", "a firearm", "a handgun", "a pistol", "a revolver", "a rifle", "a shotgun", "a machine gun",
+            "a hand holding a gun", "a person holding a gun", "a person threatening with a knife", "a hand grenade",
+        ),
+    ),
+    HARM,
+    INTERPRETED,
+)  # fmt: skip
+
+WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
+MESSAGE_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and not score.editable)
+"""These lie in what a post says, so no rewording takes them away."""
+WORDING_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and score.editable)
+FORMULAS = {score.name: score.formula for score in SCORES if score.formula}
+PROMPTS = {score.name: score.prompts for score in SCORES if score.prompts}
+
+
+def class_of(scores: Mapping[str, float]) -> PostClass:
+    """Hate Me Not's classes: an attack that no rewording mends, a jibe, or neither."""
+    found = (score.post_class for score in SCORES if scores.get(score.name, 0.0) >= LIKELY)
+    return min(found, key=CLASSES.index, default="benign")

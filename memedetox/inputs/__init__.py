@@ -1,0 +1,1 @@
+"""Where the commands get their posts."""

@@ -1,0 +1,1 @@
+"""The HTML pages and result files that the commands write."""

@@ -1,0 +1,18 @@
+"""HTML pages that need no other file, with users' text escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("memedetox.pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(template: str, path: Path, **values: Any) -> None:
+    path.write_text(_TEMPLATES.get_template(template).render(**values), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""From a flagged post to one that can be published."""

@@ -1,0 +1,76 @@
+"""One frame being cleaned: what was found in it, and how hard the next try goes at it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from inference.budget import Budget
+from inference.detectors.results import ScoredPart
+from inference.detox.blur import WIDTHS, blur, region
+from inference.detox.edits import TextEdit
+from inference.detox.redraw import redraw
+from inference.ocr.lines import Box
+from inference.pictures.decode import BACKGROUNDS
+from moderation.cleaning.locate import Findings
+
+
+@dataclass(frozen=True)
+class ViewPlan:
+    view: ScoredPart
+    findings: Findings
+    wordings: Sequence[Sequence[TextEdit]]
+
+    def edits(self, wording: int) -> Sequence[TextEdit]:
+        return self.wordings[min(wording, len(self.wordings) - 1)]
+
+
+@dataclass
+class FramePlan:
+    """It holds no pixels, so it can wait for a language model, or for its turn."""
+
+    plans: Sequence[ViewPlan]
+    """One for each background that the frame was judged on."""
+    wording: int = 0
+    width: int = 0
+
+    def escalate(self, *, words: bool, picture: bool) -> bool:
+        """Go one step further on whatever still failed, and say whether there was a step left."""
+        more_words = words and any(self.wording + 1 < len(plan.wordings) for plan in self.plans)
+        more_blur = picture and self.width + 1 < len(WIDTHS) and any(plan.findings.heat for plan in self.plans)
+        self.wording += more_words
+        self.width += more_blur
+        return more_words or more_blur
+
+
+@dataclass(frozen=True)
+class Retouch:
+    """One try at one frame."""
+
+    frame: Image.Image
+    plans: Sequence[ViewPlan]
+    wording: int = 0
+    width: int = 0
+    budget: Budget = field(default_factory=Budget)
+
+    def render(self, objects: Collection[str]) -> tuple[Image.Image, list[Box]]:
+        """`objects` names the scores for things in the picture, which are blurred even where words cover them."""
+        result, boxes, redrawn = self.frame, [], set()
+        for plan, grey in zip(self.plans, BACKGROUNDS, strict=False):
+            caption = plan.view.caption
+            if (edits := plan.edits(self.wording)) and caption.text not in redrawn:
+                result = redraw(
+                    result,
+                    self.frame,
+                    caption,
+                    edits,
+                    grey=grey,
+                    thorough=self.wording > 0,
+                    budget=self.budget,
+                )
+                redrawn.add(caption.text)
+            for score, heat in plan.findings.heat.items():
+                spared = [] if score in objects else [line.box for line in caption.lines]
+                result, blurred = blur(result, region(heat, self.width), spared, self.budget)
+                boxes += blurred
+        return result, boxes

@@ -1,0 +1,25 @@
+"""What was read in a post's pictures, in a form that can travel with the post to whoever cleans it."""
+
+from pydantic import BaseModel, ConfigDict
+
+from inference.detectors.results import FrameReading
+from moderation.judging.judgement import Judgement
+
+
+class Readings(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+    model: str
+    """The version of the bundle that read them. Another bundle reads the pictures again."""
+    by_file: dict[str, list[FrameReading]]
+    """By each file's SHA-256, so a picture that has changed at its URL is read again."""
+
+    @classmethod
+    def of(cls, model: str, judgement: Judgement) -> "Readings | None":
+        """`None` if no picture was read in full."""
+        by_file = {
+            each.picture.sha256: [view.reading for view in each.views if view.reading]
+            for each in judgement.pictures
+            if each.is_whole
+        }
+        return cls(model=model, by_file=by_file) if by_file else None

@@ -1,0 +1,67 @@
+"""Builds the verdict that we publish."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from inference.errors import BadPost
+from inference.pictures.pdq import FrameHash
+from moderation.judging.judgement import Judgement, PictureJudgement
+from moderation.policy.rulebook import Rulebook
+from moderation.posts.messages import Error, JudgedMedia, Source, Verdict
+from moderation.posts.reading import ReceivedPost
+
+_NOT_HASHED = FrameHash("0" * 64, 0)
+
+
+def verdict_of(
+    post: ReceivedPost, outcome: Judgement | BadPost, source: Source | None, model: str, rulebook: Rulebook
+) -> Verdict:
+    fields: dict[str, Any]
+    if isinstance(outcome, BadPost):
+        fields = {"action": "error", "error": Error(code=outcome.code, message=outcome.message, media=outcome.media)}
+    else:
+        fields = {
+            "action": outcome.decision.action,
+            "rule": outcome.decision.rule,
+            "class_": outcome.post_class,
+            "language": outcome.language,
+            "scores": outcome.scores,
+            "text_scores": outcome.text.scores if outcome.text else {},
+            "media": [_judged_media(picture) for picture in outcome.pictures],
+        }
+    verdict = Verdict(
+        id=post.id,
+        revision=post.revision,
+        decision_id="",
+        decided_at=datetime.now(UTC),
+        source=source,
+        model=model,
+        policy=rulebook.label,
+        shadow=rulebook.policy.shadow,
+        metadata=post.metadata,
+        **fields,
+    )
+    return verdict.model_copy(update={"decision_id": decision_id(verdict)})
+
+
+def decision_id(verdict: Verdict) -> str:
+    source = verdict.source and verdict.source.model_dump()
+    grounds = [verdict.id, verdict.revision, source, verdict.model, verdict.policy, verdict.action]
+    return hashlib.sha256(json.dumps(grounds).encode()).hexdigest()[:32]
+
+
+def _judged_media(judged: PictureJudgement) -> JudgedMedia:
+    first = judged.hashes[0] if judged.hashes else _NOT_HASHED
+    return JudgedMedia(
+        sha256=judged.picture.sha256,
+        pdq=first.hash,
+        pdq_quality=first.quality,
+        width=judged.width,
+        height=judged.height,
+        frames=judged.picture.frame_count,
+        text=judged.text,
+        unread=judged.facts.unread,
+        scores=judged.scores,
+    )

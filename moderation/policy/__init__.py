@@ -1,0 +1,1 @@
+"""Turns scores into an action: rules, block and allow lists, and the breaker."""

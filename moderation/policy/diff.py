@@ -1,0 +1,101 @@
+"""What a policy would have decided about past verdicts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from inference.budget import OVER_BUDGET
+from inference.errors import SetupError, summarise
+from inference.pictures.pdq import FrameHash
+from moderation.policy import breaker
+from moderation.policy.rulebook import ALLOW_LIST, BLOCK_LIST, PictureFacts, Rulebook
+from moderation.policy.rules import UNREAD_CAPTION, Decision
+from moderation.posts.messages import Verdict
+from moderation.text_files import open_text
+
+EXAMPLES = 3
+Change = tuple[str, str, str]
+"""The old action, the new one, and the new one's rule."""
+
+
+@dataclass
+class Difference:
+    compared: int = 0
+    changes: Counter[Change] = field(default_factory=Counter)
+    examples: dict[Change, list[str]] = field(default_factory=lambda: defaultdict(list))
+    unknown_scores: set[str] = field(default_factory=set)
+    """Scores that the policy's rules name, and that no verdict has."""
+    untried: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By a list's rule, the posts that may still match that list by a hash that no verdict holds."""
+
+
+def read_verdicts(path: Path) -> Iterator[Verdict]:
+    with open_text(path) as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip() not in {"", "NULL"}:  # kcat prints a tombstone as either.
+                    yield Verdict.model_validate_json(line)
+            except ValidationError as error:
+                raise SetupError(f"{path}, line {number}, is not a verdict: {summarise(error)}") from None
+
+
+def compare(rulebook: Rulebook, verdicts: Iterable[Verdict]) -> Difference:
+    difference, seen = Difference(unknown_scores={rule.score for rule in rulebook.policy.rules}), set()
+    for verdict in verdicts:
+        # With no source, an id alone does not tell two posts apart.
+        identity = verdict.decision_id, None if verdict.source else verdict.decided_at
+        if verdict.action == "error" or verdict.shadow or identity in seen:
+            continue
+        seen.add(identity)
+        difference.compared += 1
+        difference.unknown_scores -= verdict.scores.keys()
+        decision = _decide(rulebook, verdict)
+        if decision.action == verdict.action:
+            continue
+        if decision.rule != BLOCK_LIST and _may_still_be_listed(rulebook, verdict):
+            if verdict.policy != rulebook.label and not (verdict.rule == BLOCK_LIST and _same_lists(rulebook, verdict)):
+                difference.untried[verdict.rule or ""].append(verdict.id or "")
+        else:
+            change = verdict.action, decision.action, decision.rule or ""
+            difference.changes[change] += 1
+            if difference.changes[change] <= EXAMPLES:
+                difference.examples[change].append(verdict.id or "")
+    return difference
+
+
+def _may_still_be_listed(rulebook: Rulebook, verdict: Verdict) -> bool:
+    """A verdict has one hash of a picture. The match may have been of another frame, or a turned or trimmed copy."""
+    if verdict.rule == ALLOW_LIST:
+        is_known = all(rulebook.allowed.has_file(m.sha256) or rulebook.allowed.has_look([m.pdq]) for m in verdict.media)
+        return rulebook.allowed.has_looks and not is_known
+    return verdict.rule == BLOCK_LIST and rulebook.blocked.has_looks
+
+
+def _same_lists(rulebook: Rulebook, verdict: Verdict) -> bool:
+    return verdict.policy.partition("+")[2] == rulebook.label.partition("+")[2]
+
+
+def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
+    pictures = [
+        PictureFacts(
+            media.scores,
+            media.sha256,
+            [FrameHash(media.pdq, media.pdq_quality)],
+            has_words=bool(media.text),
+            unread=media.unread or verdict.rule == UNREAD_CAPTION,
+            is_still=media.frames == 1,
+        )
+        for media in verdict.media
+    ]
+    text = verdict.scores if verdict.text_scores is None else verdict.text_scores
+    decision = rulebook.for_post(verdict.metadata).decide(text, pictures, verdict.language)
+    # What was never judged is no safer under another policy.
+    if verdict.rule == OVER_BUDGET and decision.action != "block":
+        return Decision("review", OVER_BUDGET)
+    is_automatic = decision.action in {"block", "detox"} and decision.rule != BLOCK_LIST
+    if verdict.rule == breaker.RULE and rulebook.policy.breaker and is_automatic:
+        return Decision("review", breaker.RULE)
+    return decision

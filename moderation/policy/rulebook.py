@@ -1,0 +1,106 @@
+"""A policy with its block and allow lists. It turns scores and hashes into an action, and needs no model."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from inference.interpret.opinion import Escalation
+from inference.pictures.pdq import FrameHash
+from inference.scores import HARM, PROMPTS
+from moderation.policy.hash_lists import HashList
+from moderation.policy.rules import Decision, Policy
+
+BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
+Scores = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class PictureFacts:
+    scores: Scores
+    sha256: str
+    hashes: Sequence[FrameHash]
+    """The PDQ hashes of the judged frames."""
+    has_words: bool
+    unread: bool
+    is_still: bool
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    policy: Policy
+    label: str
+    """The name of the policy and its lists in verdicts."""
+    blocked: HashList
+    allowed: HashList
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Rulebook":
+        blocked, allowed = HashList(policy.list_files("block")), HashList(policy.list_files("allow"))
+        listed = hashlib.sha256((blocked.digest + allowed.digest).encode()).hexdigest()[:8]
+        return cls(
+            policy, policy.label + (f"+{listed}" if policy.lists.block or policy.lists.allow else ""), blocked, allowed
+        )
+
+    def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
+        return replace(self, policy=self.policy.for_post(metadata))
+
+    def decide(self, text: Scores, pictures: Sequence[PictureFacts], language: str | None = None) -> Decision:
+        """A post is as bad as its worst part."""
+        return self.policy.for_language(self._by_content(text, pictures), language)
+
+    def _by_content(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
+        if any(map(self._is_blocked, pictures)):
+            return Decision("block", BLOCK_LIST)
+        decision = self._by_rules(text, pictures)
+        if decision.action == "allow":
+            return decision
+        excused = self._by_rules(text, [self.excused(each) for each in pictures if not self._is_listed(each)])
+        return Decision("allow", ALLOW_LIST) if excused.action == "allow" else excused
+
+    def escalation(
+        self, decision: Decision, text: Scores, pictures: Sequence[PictureFacts], post: str
+    ) -> Escalation | None:
+        """Say whether a second opinion is wanted. The sample is drawn by `post`, so a redelivery agrees."""
+        unlisted = {i: self.excused(each).scores for i, each in enumerate(pictures) if not self._is_listed(each)}
+        pictured = {index: scores for index, scores in unlisted.items() if scores}
+        if not pictured or decision.action == "block":
+            return None
+        uncertain = self.policy.uncertain
+        unsure = uncertain.in_band(highest([text, *pictured.values()]))
+        lot = int.from_bytes(hashlib.sha256(post.encode()).digest()[:6]) / 2**48
+        if not unsure and not (decision.action == "allow" and lot < uncertain.allowed_share):
+            return None
+        media = max(pictured, key=lambda index: pictured[index].get(unsure or HARM.name, 0.0))
+        return Escalation("band" if unsure else "sample", media)
+
+    def _is_blocked(self, picture: PictureFacts) -> bool:
+        hashes = dict.fromkeys(each for frame in picture.hashes for each in frame.to_look_up)
+        return self.blocked.has_file(picture.sha256) or self.blocked.has_look(hashes)
+
+    def _is_listed(self, picture: PictureFacts) -> bool:
+        return self.allowed.has_file(picture.sha256)
+
+    def _by_rules(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
+        scores = highest([text, *(each.scores for each in pictures)])
+        return self.policy.decide(scores, unread=any(each.unread for each in pictures))
+
+    def excused(self, picture: PictureFacts) -> PictureFacts:
+        """Drop the scores that a likeness to an allow-listed picture excuses.
+
+        Memes on one template look alike, so a likeness excuses no score that words have a part in.
+        """
+        if not (
+            picture.is_still and self.allowed.has_look(each for frame in picture.hashes for each in frame.as_shown)
+        ):
+            return picture
+        shown: Collection[str] = {*PROMPTS, *(f"custom.{name}" for name in self.policy.categories)}
+        excused = shown if picture.has_words or picture.unread else picture.scores
+        return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})
+
+
+def highest(scores: Iterable[Scores]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for part in scores:
+        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
+    return merged

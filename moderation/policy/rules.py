@@ -1,0 +1,225 @@
+"""The policy file: ordered rules that turn scores into an action."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints, model_validator
+
+from inference.errors import SetupError
+from inference.scores import ABUSE, HARM, HATE, INTERPRETED, MESSAGE_SCORES, THREAT, WORD_SCORES
+from moderation.policy import yaml_file
+
+SHIPPED = Path(__file__).parent / "shipped"
+UNREAD_CAPTION = "unreadable-caption"
+UNKNOWN_LANGUAGE = "unknown-language"
+
+Action = Literal["allow", "review", "detox", "block"]
+# By how much of the post gets published with no person's say.
+_MILDEST_FIRST: tuple[Action, ...] = ("allow", "detox", "review", "block")
+_lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$"), _lower_case]
+Prompt = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Conditions = dict[str, Annotated[list[Annotated[str, _lower_case]], _one_or_many, Field(min_length=1)]]
+Language = Annotated[str, StringConstraints(pattern=r"^[a-z]{2}$"), _lower_case]
+Share = Annotated[float, Field(ge=0, le=1)]
+Files = Annotated[list[Path], _one_or_many]
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    rule: str | None = None
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Rule(_Section):
+    name: Name
+    score: Name
+    at_least: Share
+    action: Annotated[Literal["review", "detox", "block"], _lower_case]
+    when: Conditions = {}
+    unless: Conditions = {}
+
+    @model_validator(mode="after")
+    def _can_be_judged_again(self) -> "Rule":
+        if self.score == INTERPRETED.name and self.action == "detox":
+            raise ValueError("a cleaned post is not interpreted again, so this score's action must be review or block")
+        return self
+
+    def matches(self, scores: Mapping[str, float]) -> bool:
+        return self.score in scores and scores[self.score] >= self.at_least
+
+    def applies_to(self, metadata: Mapping[str, Any]) -> bool:
+        return _holds(self.when, metadata) and not (self.unless and _holds(self.unless, metadata))
+
+
+class Lists(_Section):
+    """Files of hashes, relative to the policy's."""
+
+    block: Files = []
+    allow: Files = []
+
+
+class Languages(_Section):
+    """The least that happens to a post in a language that is not listed."""
+
+    known: Annotated[list[Language], _one_or_many, Field(min_length=1)]
+    otherwise: Annotated[Literal["review", "block"], _lower_case] = Field("review", alias="else")
+
+
+class BreakerLimits(_Section):
+    share: float = Field(gt=0, lt=1)
+    posts: int = Field(200, ge=10, le=100_000)
+
+
+class EscalationRules(_Section):
+    """Which memes get a second opinion, where there is an interpreter."""
+
+    band: dict[Name, tuple[Share, Share]] = {HARM.name: (0.4, 0.7), HATE.name: (0.3, 0.9)}
+    allowed_share: Share = 0.02
+
+    @model_validator(mode="after")
+    def _low_comes_first(self) -> "EscalationRules":
+        if any(low > high for low, high in self.band.values()):
+            raise ValueError("a band is [lowest, highest]")
+        return self
+
+    def in_band(self, scores: Mapping[str, float]) -> str | None:
+        """Name the first score that lies in its band."""
+        return next((name for name, (low, high) in self.band.items() if low <= scores.get(name, -1) <= high), None)
+
+
+class Policy(_Section):
+    version: int = Field(ge=1, le=1)
+    name: Name
+    shadow: bool = False
+    categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
+    lists: Lists = Lists()
+    languages: Languages | None = None
+    breaker: BreakerLimits | None = None
+    uncertain: EscalationRules = EscalationRules()
+    rules: list[Rule] = Field(min_length=1)
+    _path: Path = PrivateAttr()
+    _content: bytes = PrivateAttr()
+    _named_scores: frozenset[str] = PrivateAttr()
+
+    def model_post_init(self, _: Any, /) -> None:
+        # Those of the whole file, which stay the same when `for_post` leaves rules out.
+        self._named_scores = frozenset(rule.score for rule in self.rules)
+
+    @staticmethod
+    def path_of(name_or_path: str) -> Path:
+        return {path.stem: path for path in SHIPPED.glob("*.yaml")}.get(name_or_path, Path(name_or_path))
+
+    @classmethod
+    def load(cls, name_or_path: str) -> "Policy":
+        path = cls.path_of(name_or_path)
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            names = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.yaml")))
+            raise SetupError(f"Cannot read the policy {path}: {error.strerror}. Shipped policies: {names}") from None
+        policy = yaml_file.parse(content, cls, path)
+        policy._path, policy._content = path, content
+        return policy
+
+    @property
+    def label(self) -> str:
+        """The policy's name in verdicts. It changes with any rule, but not with a comment."""
+        content = self.model_dump_json(exclude_defaults=True)
+        return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
+    def list_files(self, kind: Literal["block", "allow"]) -> list[Path]:
+        return [self._path.parent / file for file in getattr(self.lists, kind)]
+
+    def require_scores(self, available: Collection[str]) -> None:
+        """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
+        known = {*available, *WORD_SCORES, *(f"custom.{name}" for name in self.categories)}
+        for number, rule in enumerate(self.rules):
+            if rule.score not in known:
+                problem = f"the rule {rule.name} names the score {rule.score}; there are: {', '.join(sorted(known))}"
+                raise yaml_file.wrong_at(self._content, ("rules", number, "score"), problem, self._path)
+        for name in sorted(self.uncertain.band.keys() - (known - {INTERPRETED.name})):
+            problem = f"the band names the score {name}; there are: {', '.join(sorted(known - {INTERPRETED.name}))}"
+            raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
+
+    def gaps(self, available: Collection[str]) -> list[str]:
+        """Warn of the harms that go unjudged under this policy and a bundle with these scores."""
+        skipped = [rule.name for rule in self.rules if rule.score in WORD_SCORES and rule.score not in available]
+        omitted = [score for score in MESSAGE_SCORES if score not in self._named_scores]
+        found = []
+        if skipped:
+            found.append(
+                f"The bundle is from an earlier release, and has no scores for the rules {', '.join(skipped)}, which "
+                "are skipped. Build it again with `memedetox export`"
+            )
+        if omitted:
+            stand_in = self._abuse_covers_threats and THREAT.name in available
+            found.append(
+                f"The policy {self.name} has no rule for {', '.join(omitted)}: copy the rules from the default policy"
+                + (". Until then, its rules for abuse also apply to threats" if stand_in else "")
+            )
+        return found
+
+    def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
+        """Keep only the rules whose conditions the post meets."""
+        return self.model_copy(update={"rules": [rule for rule in self.rules if rule.applies_to(metadata)]})
+
+    def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
+        fast = self._first_match({name: score for name, score in scores.items() if name != INTERPRETED.name})
+        fast = fast or (Decision("review", UNREAD_CAPTION) if unread else Decision("allow"))
+        return self.reconsider(fast, scores.get(INTERPRETED.name))
+
+    def for_language(self, decision: Decision, language: str | None) -> Decision:
+        if self.languages and language and language not in self.languages.known:
+            return _firmer(decision, Decision(self.languages.otherwise, UNKNOWN_LANGUAGE))
+        return decision
+
+    def reconsider(self, fast: Decision, interpreted: float | None) -> Decision:
+        """A second opinion can only make the action firmer: the words in a meme may have talked the model round."""
+        return _firmer(fast, None if interpreted is None else self._first_match({INTERPRETED.name: interpreted}))
+
+    def fired(self, scores: Mapping[str, float], action: Action | None = None) -> set[str]:
+        """The scores that match any rule, or any rule with the given action."""
+        return {rule.score for rule in self._matching(scores) if action in {None, rule.action}}
+
+    @property
+    def _abuse_covers_threats(self) -> bool:
+        """Text model 1 scored many threats as abuse, and a policy that was written for it relies on that."""
+        return ABUSE.name in self._named_scores and THREAT.name not in self._named_scores
+
+    def _matching(self, scores: Mapping[str, float]) -> list[Rule]:
+        if self._abuse_covers_threats and THREAT.name in scores:
+            scores = {**scores, ABUSE.name: max(scores[THREAT.name], scores.get(ABUSE.name, 0.0))}
+        return [rule for rule in self.rules if rule.matches(scores)]
+
+    def _first_match(self, scores: Mapping[str, float]) -> Decision | None:
+        return next((Decision(rule.action, rule.name) for rule in self._matching(scores)), None)
+
+
+def _firmer(first: Decision, second: Decision | None) -> Decision:
+    return second if second and _MILDEST_FIRST.index(second.action) > _MILDEST_FIRST.index(first.action) else first
+
+
+def _holds(conditions: Conditions, metadata: Mapping[str, Any]) -> bool:
+    return all(_values_at(field, metadata) & set(accepted) for field, accepted in conditions.items())
+
+
+def _values_at(field: str, metadata: Any) -> set[str]:
+    """A dot goes into a nested object, and a list stands for each of its items."""
+    if not isinstance(metadata, Mapping):
+        return set()
+    if field not in metadata:
+        outer, _, inner = field.partition(".")
+        return _values_at(inner, metadata.get(outer)) if inner else set()
+    found = metadata[field]
+    return {
+        str(value).strip().lower() for value in (found if isinstance(found, list) else [found]) if value is not None
+    }

@@ -1,0 +1,154 @@
+"""Decides which memes get a second opinion, and what that opinion changes in a verdict."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from inference.budget import WORK
+from inference.detectors.models import Models
+from inference.errors import BadPost
+from inference.interpret.cache import DescriptionCache
+from inference.interpret.opinion import Escalation, Meme, Opinion
+from inference.interpret.prompts import interpreter_name
+from inference.interpret.weigher import Weigher, head_for
+from inference.pictures.decode import Picture
+from inference.runtime.bundle import HeadSpec
+from inference.scores import INTERPRETED
+from inference.settings import InferenceSettings
+from inference.timing import Stopwatch
+from moderation.judging.judgement import Judgement
+from moderation.judging.verdicts import decision_id
+from moderation.policy.breaker import Breaker
+from moderation.policy.rulebook import Rulebook
+from moderation.policy.rules import Decision, Policy
+from moderation.posts.messages import Interpretation, Verdict
+from moderation.posts.reading import Content, ReceivedPost
+
+if TYPE_CHECKING:
+    from inference.interpret.consultant import Consultant
+
+# The time stays the fast path's, so that a slow answer does not beat the verdict on a later edit. A second opinion
+# is just after it, and so beats a redelivery that got none.
+_JUST_AFTER = timedelta(milliseconds=1)
+
+
+class SecondOpinions:
+    def __init__(
+        self,
+        models: Models,
+        heads: Sequence[HeadSpec],
+        settings: InferenceSettings,
+        cache: DescriptionCache,
+        stopwatch: Stopwatch,
+    ) -> None:
+        self._models, self._heads, self._settings = models, heads, settings
+        self._cache, self._stopwatch = cache, stopwatch
+        self._head = head_for(heads, settings.interpreter_model or "")
+        self._turns, self._loading = threading.Semaphore(settings.interpreter_concurrency), threading.Lock()
+        self.is_on = bool(settings.interpreter_url)
+
+    @property
+    def why_unscored(self) -> str | None:
+        """Why the interpreter's descriptions get no `interpreted` score, if they get none."""
+        if not self.is_on or self._head:
+            return None
+        known = next((head.interpreter for head in self._heads if head.interpreter), "none")
+        return (
+            f"the bundle has no head for the interpreter {interpreter_name(self._settings.interpreter_model or '')} "
+            f"(it has {known}): train one with `memedetox train --architecture intmeme`"
+        )
+
+    def load(self) -> tuple["Consultant", Weigher | None]:
+        """They load on first use, since only one of the worker's roles needs them."""
+        with self._loading:
+            return self._loaded
+
+    @cached_property
+    def _loaded(self) -> tuple["Consultant", Weigher | None]:
+        from inference.interpret.consultant import Consultant  # The client takes a second to import.
+
+        weigher = Weigher(self._models, self._head) if self._head else None
+        return Consultant(self._settings, self._cache, weigher, self._stopwatch), weigher
+
+    def escalation(self, rulebook: Rulebook, judgement: Judgement, post: str) -> Escalation | None:
+        """Say why the post should get a second opinion, if it should."""
+        if not self.is_on or judgement.cost > WORK:
+            return None
+        text, pictures = judgement.text.scores if judgement.text else {}, [each.facts for each in judgement.pictures]
+        return rulebook.escalation(judgement.decision, text, pictures, post)
+
+    def ask(self, meme: Meme, waited: float = 0.0) -> Opinion:
+        consultant, _ = self.load()
+        with self._turns:  # A command's files arrive all at once, so the clock starts only with the meme's turn.
+            return consultant.consult(meme, time.monotonic() + self._settings.interpreter_deadline - waited)
+
+    def add_to(
+        self,
+        fast: Verdict,
+        escalation: Escalation,
+        load: Callable[[], ReceivedPost],
+        waited: float,
+        rulebook: Rulebook,
+        breaker: Breaker | None,
+    ) -> Verdict:
+        """Never waits for a server that is down, since the post has a verdict already."""
+        if not self.is_on:
+            return with_opinion(fast, escalation, Opinion("unavailable", cause="the interpreter is turned off"))
+        # Behind a backlog, every post would be begun just before its deadline, and none would finish.
+        if waited > self._settings.interpreter_deadline / 2:
+            return with_opinion(fast, escalation, Opinion("past_deadline"))
+        started, meme = time.monotonic(), _meme_in(load(), fast, escalation.media)
+        gone = Opinion("unavailable", cause="the picture cannot be read again, or has changed")
+        opinion = self.ask(meme, waited + time.monotonic() - started) if meme else gone
+        verdict = with_opinion(fast, escalation, opinion, self.load()[0].name)
+        # A policy that has gone on trial since must not change a verdict that counts.
+        if fast.action == "error" or opinion.score is None or (rulebook.policy.shadow and not fast.shadow):
+            return verdict
+        firmer = _firmer(rulebook.policy, Decision(fast.action, fast.rule), opinion.score, breaker)
+        if firmer is None:
+            return verdict
+        verdict = verdict.model_copy(update={"action": firmer.action, "rule": firmer.rule, "policy": rulebook.label})
+        return verdict.model_copy(update={"decision_id": decision_id(verdict)})
+
+
+def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interpreter: str | None = None) -> Verdict:
+    """Record an opinion, or the reason for none, in a verdict. The action stays the same."""
+    description, scores = opinion.description, {} if opinion.score is None else {INTERPRETED.name: opinion.score}
+    interpretation = Interpretation(
+        status=opinion.status,
+        cause=opinion.cause,
+        reason=escalation.reason,
+        media=escalation.media,
+        fast_action=fast.action,
+        interpreter=interpreter,
+        **(description.model_dump() if description else {}),
+    )
+    media = [
+        each.model_copy(update={"scores": each.scores | scores}) if index == escalation.media else each
+        for index, each in enumerate(fast.media)
+    ]
+    changes = {"interpretation": interpretation, "scores": fast.scores | scores, "media": media}
+    return fast.model_copy(update=changes | ({"decided_at": fast.decided_at + _JUST_AFTER} if description else {}))
+
+
+def _meme_in(post: ReceivedPost, verdict: Verdict, index: int) -> Meme | None:
+    """`None` if the picture that was judged is no longer at its URL."""
+    if not isinstance(post.content, Content):
+        return None
+    try:
+        picture = Picture.open(post.content.pictures[index])
+    except BadPost:
+        return None
+    judged = verdict.media[index]
+    return Meme(picture, judged.text, post.content.text) if picture.sha256 == judged.sha256 else None
+
+
+def _firmer(policy: Policy, fast: Decision, score: float, breaker: Breaker | None) -> Decision | None:
+    guarded = second = policy.reconsider(fast, score)
+    if breaker:
+        # An unchanged action is not counted here: the breaker for first verdicts has counted it.
+        guarded = breaker.guard(Decision("allow") if second == fast else second, policy.breaker)
+    return None if fast.action in {second.action, guarded.action} else guarded

@@ -1,0 +1,104 @@
+"""What the agents have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import structlog
+
+from inference.errors import BadPost
+from moderation.cleaning.outcome import Cleaning
+from moderation.cleaning.records import cleaned_of
+from moderation.media.store import MediaStore
+from moderation.posts.messages import Cleaned, Error, Verdict, WithheldReason
+from moderation.posts.reading import ReceivedPost, read_post
+from moderation.service import ModerationService
+from streams.agents.self_check import SelfCheck
+from streams.monitoring.metrics import Metrics
+from streams.private import Flagged
+from streams.records import ERROR_CODE, ERROR_MESSAGE, FAILED, OMITTED, SOURCE, Headers, Incoming, Outgoing
+from streams.settings import StreamSettings
+
+log = structlog.get_logger()
+
+
+def tombstones(record: Incoming, topics: Sequence[str]) -> list[Outgoing]:
+    return [
+        Outgoing(name, record.key, None, record.trace_headers, [Outgoing(name, record.key, None)]) for name in topics
+    ]
+
+
+def identity_of(record: Incoming) -> ReceivedPost:
+    """Read a post that is given up on. If reading it is what failed, its key alone names it."""
+    try:
+        return read_post(record.value or b"", record.key)
+    except Exception:
+        return read_post(b"", record.key)
+
+
+def passed_on(record: Outgoing, readings: Headers) -> Outgoing:
+    """Add the readings to a record for the next agent. They are left out if they make it too large."""
+    return replace(record, headers=[*record.headers, *readings], smaller=[record]) if readings else record
+
+
+@dataclass(frozen=True)
+class Agent(ABC):
+    service: ModerationService
+    settings: StreamSettings
+    metrics: Metrics
+    media: MediaStore
+    self_check: SelfCheck
+
+    def is_light(self, record: Incoming) -> bool:
+        return False
+
+    def give_up(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        if cause.code == FAILED.code:
+            self.self_check.post_failed()
+        return self._last_resort(record, cause)
+
+    @abstractmethod
+    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        """Answer without giving the post to any model."""
+
+    def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
+        topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned
+        key = record.key if message.id is None else message.id.encode()
+        counted = partial(self.metrics.published, message, posted_at)
+        return Outgoing(topic, key, message.encode(), record.trace_headers, on_acknowledged=counted)
+
+    def _withheld(self, reason: WithheldReason, flagged: Flagged, record: Incoming) -> Outgoing:
+        """Make the smallest cleaned record that there can be."""
+        withheld = cleaned_of(flagged, Cleaning(reason), {})
+        return replace(self._public(withheld, record, flagged.posted_at), headers=())
+
+    def _dead_letter(self, record: Incoming, error: Error | BadPost) -> Outgoing:
+        reason = [
+            (ERROR_CODE, error.code.encode()),
+            (ERROR_MESSAGE, error.message.encode()),
+            (SOURCE, record.source.encode()),
+        ]
+        log.warning("dead_letter", code=error.code, **record.source.model_dump())
+        topic, counted = self.settings.topic_dead_letters, self.metrics.dead_letters.inc
+        pointer = Outgoing(topic, None, b"", [*reason, (OMITTED, b"true")], on_acknowledged=counted)
+        return Outgoing(topic, record.key, record.value, [*record.trace_headers, *reason], [pointer], counted)
+
+    def _answers(
+        self, record: Incoming, verdict: Verdict, posted_at: float, readings: Headers = ()
+    ) -> Iterator[Outgoing]:
+        """Give the verdict, and the records that its action calls for. The record's value is the post."""
+        published = self._public(verdict, record, posted_at)
+        key = published.key if verdict.id else None
+        yield replace(published, smaller=[replace(published, key=key, value=_bare(verdict).encode(), headers=())])
+        if verdict.error:
+            yield self._dead_letter(record, verdict.error)
+        elif verdict.action == "detox":
+            flagged = Flagged.ordering(verdict, posted_at)
+            headers, too_large = [*record.trace_headers, flagged.header], self._withheld("too_large", flagged, record)
+            yield passed_on(Outgoing(self.settings.topic_flagged, key, record.value, headers, [too_large]), readings)
+
+
+def _bare(verdict: Verdict) -> Verdict:
+    wordless = [media.model_copy(update={"text": ""}) for media in verdict.media]
+    return verdict.model_copy(update={"metadata": {}, "media": wordless})

@@ -1,0 +1,1 @@
+"""The worker's logs, metrics and health probes."""

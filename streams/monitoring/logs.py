@@ -1,0 +1,78 @@
+"""JSON logs on stderr, one event a line, with no post in them."""
+
+import logging
+import os
+import sys
+import threading
+import time
+import traceback
+from typing import NoReturn
+
+import structlog
+from cachetools import LRUCache
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+from inference.errors import SetupError
+
+_QUIET_SECONDS = 30
+
+
+class _NoRepeats(logging.Filter):
+    """The Kafka client repeats an error at every retry, for as long as a topic or a broker is away."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next_at: LRUCache[str, float] = LRUCache(256)
+        self._lock = threading.Lock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        line, now = record.getMessage(), time.monotonic()
+        with self._lock:
+            if is_due := now >= self._next_at.get(line, now):
+                self._next_at[line] = now + _QUIET_SECONDS
+        return is_due
+
+
+def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    """An exception's type and stack, without its message, which may quote a post."""
+    info = event.pop("exc_info", None)
+    error = info if isinstance(info, BaseException) else info[1] if isinstance(info, tuple) else None
+    if error is not None:
+        stack = traceback.extract_tb(error.__traceback__)
+        event.update(exception=type(error).__name__, stack=[f"{f.filename}:{f.lineno} {f.name}" for f in stack])
+    return event
+
+
+def die(error: BaseException) -> NoReturn:
+    """Log, and exit at once. A clean stop would hand the partitions over, and leave no trace of the crash."""
+    cause = str(error) if isinstance(error, SetupError) else None
+    structlog.get_logger().critical("worker_failed", exc_info=error, cause=cause)
+    os._exit(1)
+
+
+def configure_logs(level: str) -> None:
+    common: list[Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.stdlib.add_logger_name,
+        structlog.processors.TimeStamper(fmt="iso"),
+        _where_not_what,
+    ]
+    structlog.configure(
+        processors=[structlog.stdlib.filter_by_level, *common, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(_NoRepeats())
+    renderers: list[Processor] = [
+        structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+        structlog.processors.JSONRenderer(),
+    ]
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=common, processors=renderers))
+    # Libraries stay at warning whatever the level: below it they print whole messages.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    for package in ("streams", "moderation"):
+        logging.getLogger(package).setLevel(level.upper())
+    logging.getLogger("streams.kafka.faust_app").setLevel(logging.WARNING)  # Faust logs under its subclasses' module.

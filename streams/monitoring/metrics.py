@@ -1,0 +1,156 @@
+"""The catalogue: every metric, with its meaning. Labels come from fixed sets or the policy, never from a post."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from inference.interpret.opinion import EscalationReason, OpinionStatus
+from inference.runtime.device import Runtime
+from inference.timing import Stopwatch
+from moderation.policy.rulebook import Rulebook
+from moderation.posts.messages import Cleaned, Verdict, WithheldReason
+from streams.monitoring.health import Progress
+from streams.records import Loss
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+_SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
+_SIZES = (1, 2, 4, 8, 16, 32)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+class MetricEntry(NamedTuple):
+    name: str
+    kind: str
+    labels: tuple[str, ...]
+    meaning: str
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        labels = ("model", "policy", "device", "device_asked", "precision")
+        self.catalogue = [MetricEntry("memedetox_info", "gauge", labels, "Always 1. Its labels say what is in use.")]
+        self._info = Info("memedetox", self.catalogue[0].meaning, registry=self.registry)
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+        self._verdicts = counter("verdicts_total", "Verdicts that the broker acknowledged.", "action", "rule")
+        self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
+        self.dead_letters = counter("dead_letters_total", "Dead letters that the broker acknowledged.")
+        self._lost = counter(
+            "lost_records_total",
+            "Offsets that will never be read: by `retention`, as the `topic_deleted`, or `undecodable`.",
+            "agent",
+            "cause",
+        )
+        self._detox = counter("detox_total", "Cleaned records that the broker acknowledged.", "status", "reason")
+        self.escalated = counter("escalated_total", "Memes handed to the interpret agent.", "reason")
+        self._opinions = counter(
+            "interpretations_total", "Verdicts for which a second opinion was wanted.", "status", "reason"
+        )
+        self._changed = counter(
+            "interpretation_changes_total", "Verdicts that it made firmer, by new action.", "action"
+        )
+        self._cache = counter("cache_lookups_total", "Texts and pictures sought in the repost cache.", "result")
+        self._tokens = counter(
+            "llm_tokens_total", "Tokens that the `llm` or `interpreter` server reported.", "kind", "server"
+        )
+        self._latency = histogram(
+            "end_to_end_seconds",
+            "From the post's Kafka timestamp until the broker acknowledged its verdict or cleaned record.",
+            _SECONDS,
+            "agent",
+        )
+        self._stages = histogram(
+            "stage_seconds", "One call of a stage. `llm` and `interpreter` are one request.", _SECONDS, "stage"
+        )
+        self._batches = histogram("batch_size", "Inputs in one run of an encoder.", _SIZES, "stage")
+        self._scores = histogram("score", "The scores in verdicts, to show drift.", _SCORES, "score")
+        self._lag = gauge(
+            "committed_lag_records", "Records past the committed offset, in this worker's partitions.", "agent"
+        )
+        self._waiting = gauge(
+            "waiting_records", "Records put aside for a `dependency`, or by a `newer_format`.", "agent", "reason"
+        )
+        self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
+        self.topic_missing = gauge("topic_missing", "1 while the topic that the agent reads does not exist.", "agent")
+        self.policy_refused = gauge("policy_refused", "1 while the policy file is wrong, and an older one is in use.")
+        self.breaker_open = gauge("breaker_open", "1 while automatic actions are turned into `review`.")
+        self.stopwatch = Stopwatch(
+            lambda stage, seconds: self._stages.labels(stage).observe(seconds),
+            lambda stage, size: self._batches.labels(stage).observe(size),
+            lambda hit: self._cache.labels("hit" if hit else "miss").inc(),
+            lambda server, kind, count: self._tokens.labels(kind, server).inc(count),
+        )
+        # A series that first appears at 1 hides that first event from `rate`.
+        for action in ("allow", "error"):
+            self._verdicts.labels(action, "")
+        for status, reason in [("cleaned", ""), *(("withheld", reason) for reason in get_args(WithheldReason))]:
+            self._detox.labels(status, reason)
+        for result in ("hit", "miss"):
+            self._cache.labels(result)
+        for reason in get_args(EscalationReason):
+            self.escalated.labels(reason)
+            for status in get_args(OpinionStatus):
+                self._opinions.labels(status, reason)
+        for action in ("review", "block"):
+            self._changed.labels(action)
+
+    def in_use(self, runtime: Runtime, rulebook: Rulebook) -> None:
+        models = {"model": runtime.bundle.version, "device": runtime.device, "precision": runtime.precision_of("text")}
+        self._info.info(models | {"policy": rulebook.label, "device_asked": runtime.settings.device})
+        for rule in rulebook.policy.rules:
+            self._verdicts.labels(rule.action, rule.name)
+
+    def agent_added(self, agent: str) -> None:
+        for cause in get_args(Loss):
+            self._lost.labels(agent, cause)
+
+    def lost(self, agent: str, cause: Loss, records: int) -> None:
+        self._lost.labels(agent, cause).inc(records)
+
+    def agent_state(self, agent: str, progress: Progress, lag: Mapping[int, int]) -> None:
+        self._lag.labels(agent).set(sum(lag.values()))
+        self._stuck.labels(agent).set(progress.stuck_for())
+        for reason in ("dependency", "newer_format"):
+            self._waiting.labels(agent, reason).set(progress.waiting[reason])
+
+    def published(self, message: Verdict | Cleaned, posted_at: float) -> None:
+        agent = "classify"
+        if isinstance(message, Cleaned):
+            agent = "detox"
+            self._detox.labels(message.status, message.reason or "").inc()
+        else:
+            self._verdicts.labels(message.action, message.rule or "").inc()
+            for name, score in message.scores.items():
+                self._scores.labels(name).observe(score)
+            if message.error:
+                self._errors.labels(message.error.code).inc()
+            if opinion := message.interpretation:
+                agent = "interpret"
+                self._opinions.labels(opinion.status, opinion.reason).inc()
+                if message.action != opinion.fast_action:
+                    self._changed.labels(message.action).inc()
+        self._latency.labels(agent).observe(max(0.0, time.time() - posted_at))
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        self.catalogue.append(MetricEntry(f"memedetox_{name}", "counter", labels, meaning))
+        return Counter(name, meaning, labels, "memedetox", registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        self.catalogue.append(MetricEntry(f"memedetox_{name}", "gauge", labels, meaning))
+        return Gauge(name, meaning, labels, "memedetox", registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
+        self.catalogue.append(MetricEntry(f"memedetox_{name}", "histogram", labels, meaning))
+        return Histogram(name, meaning, labels, "memedetox", registry=self.registry, buckets=buckets)
