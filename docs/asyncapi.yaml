@@ -455,6 +455,17 @@ components:
         after:
           title: After
           type: string
+        method:
+          anyOf:
+          - enum:
+            - model
+            - drop
+            - mask
+            type: string
+          - type: 'null'
+          default: null
+          description: How the words were changed. Null in an earlier release's record.
+          title: Method
       required:
       - media
       - span
@@ -533,6 +544,13 @@ components:
           - type: 'null'
           default: null
           title: Class
+        language:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: ISO 639-1, of the text or else the captions. Null if unsure.
+          title: Language
         scores:
           additionalProperties:
             maximum: 1

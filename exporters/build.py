@@ -60,7 +60,12 @@ def _write_parts(stage: Path, heads: dict[Path, sources.HeadFile], donor: Bundle
     if donor:
         parts.copy_common(donor)
     else:
-        steps |= {"OCR": parts.ocr, "text classifier": parts.text, "rewriter": parts.rewriter}
+        steps |= {
+            "OCR": parts.ocr,
+            "text classifier": parts.text,
+            "rewriter": parts.rewriter,
+            "proofreader": parts.proofreader,
+        }
     for version in sources.older_text_versions(heads):
         if not (stage / graph_file(older_text_graph(version))).exists():
             steps[f"text model {version}, for older heads"] = partial(parts.older_text, version)

@@ -14,19 +14,22 @@ from transformers import AutoTokenizer
 from exporters import probes, sources
 from exporters.graphs.export import HalfEmbedding, export_graph
 from exporters.graphs.faster import write_faster
+from exporters.graphs.int8 import write_int8
 from exporters.graphs.ocr_models import write_any_height
 from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import Attribution, FeaturesAndPatches, attention_pooling
 from exporters.modules.backbones import Backbone, revision_of
 from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
+from exporters.modules.proofreader_model import PROOFREADER, Surprises
 from exporters.modules.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
 from exporters.modules.text_model import TEXT_ENCODER, TextClassifier
 from exporters.sources import HeadFile
 from inference.detectors import prompts
 from inference.detectors.clip import clip_ids, clip_pixels
+from inference.detox import proofreader
 from inference.ocr.paddle import as_input
 from inference.ocr.shapes import SIZES
-from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, HeadInput, older_text_graph
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, HeadInput, graph_file, older_text_graph
 from inference.text import vocabulary
 
 _SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
@@ -65,12 +68,12 @@ class Parts:
     drift: dict[str, float] = field(default_factory=dict)
 
     def copy_common(self, donor: Bundle) -> None:
-        """In place of `ocr`, `text` and `rewriter`."""
-        common = ("ocr-", "text", "rewriter")
+        """In place of `ocr`, `text`, `rewriter` and `proofreader`."""
+        common = ("ocr-", "text", "rewriter", proofreader.GRAPH)
         for name in (name for name in donor.manifest.checksums if name.startswith(common)):
             shutil.copyfile(donor.file(name), self.folder / name)
         self.drift |= {name: drift for name, drift in donor.manifest.drift.items() if name.startswith(common)}
-        self.revisions |= {model: donor.manifest.sources[model] for model in (TEXT_ENCODER, REWRITER)}
+        self.revisions |= {model: donor.manifest.sources[model] for model in (TEXT_ENCODER, REWRITER, PROOFREADER)}
 
     def ocr(self) -> None:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
@@ -153,6 +156,15 @@ class Parts:
         self._export("rewriter-step", RewriterStep(model), ["likelihoods", "present"], example, trial)
         self._save_tokenizer("rewriter", tokenizer.backend_tokenizer)
         self.revisions[REWRITER] = revision_of(model)
+
+    def proofreader(self) -> None:
+        name, model, tokenizer = proofreader.GRAPH, Surprises(), AutoTokenizer.from_pretrained(PROOFREADER)
+        rows = [torch.tensor([tokenizer(proofreader.OPENING + each).input_ids]) for each in probes.SENTENCES]
+        self._export(name, model, ["surprises"], {"ids": rows[0]}, {"ids": rows[2]})
+        feeds = [{"ids": row.numpy()} for row in rows]
+        write_int8(self.folder / graph_file(name), self.folder / graph_file(name, "int8"), feeds)
+        self._save_tokenizer(name, tokenizer.backend_tokenizer)
+        self.revisions[PROOFREADER] = revision_of(model.model)
 
     def _text_graph(self, name: str, version: int) -> Any:
         """Returns the tokenizer, which every version shares."""

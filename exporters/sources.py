@@ -22,7 +22,7 @@ INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 2
 PROMPT_SETS: dict[str, Sequence[str]] = {**PROMPTS, "background": prompts.BACKGROUND}
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
-_RECIPE = 2
+_RECIPE = 3
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
 
 

@@ -1,6 +1,7 @@
 """The work that one post may cost. It is counted in pixels, lines and tokens, so that every machine agrees on it."""
 
 import math
+import time
 from dataclasses import dataclass
 
 OVER_BUDGET = "over-budget"
@@ -24,6 +25,7 @@ TRACED_PIXEL = 700 / MEGA
 TESSERACT_LINE, TESSERACT_PIXEL = 170, 900 / MEGA
 MASKED_CHARACTER = 0.02
 REWRITTEN_TOKEN = 20
+PROOFREAD_TOKEN = 2
 HEAT_MAP = 300
 BLURRED_PIXEL = 40 / MEGA
 REDRAWN_LINE, REDRAWN_PIXEL = 150, 60 / MEGA
@@ -57,6 +59,21 @@ class Budget:
         self.charge(units)
         if self.is_overdrawn:
             raise OverBudget
+
+
+@dataclass
+class TimedBudget(Budget):
+    """It is also overdrawn once `time.monotonic` passes `until`. No verdict may depend on that, only cleaning."""
+
+    until: float = math.inf
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.until
+
+    @property
+    def is_overdrawn(self) -> bool:
+        return super().is_overdrawn or self.is_late
 
 
 UNMETERED = Budget()

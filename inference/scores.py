@@ -7,7 +7,7 @@ from typing import Literal
 PostClass = Literal["hateful", "satirical", "benign"]
 CLASSES: tuple[PostClass, ...] = ("hateful", "satirical", "benign")
 LIKELY = 0.5
-"""From here up, a score decides the post's class, and one that is not editable rules out cleaning."""
+"""From here up, a score decides the post's class."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Score:
     editable: bool
     """Whether changing words or blurring a region can remove it. What lies in the message itself cannot be edited."""
     post_class: PostClass = "benign"
+    harmless_below: float = 0.25
+    """A post is cleaned only if each score that is not editable is below this. It is lower than any default rule."""
     formula: Callable[[str, Mapping[str, float]], float] | None = None
     """Computes a score of words, from 0 to 1, from the text as written and the text model's scores."""
     prompts: tuple[str, ...] = ()
@@ -100,7 +102,7 @@ SCORES = (
 )  # fmt: skip
 
 WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
-MESSAGE_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and not score.editable)
+MESSAGE_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "words" and not each.editable}
 """These lie in what a post says, so no rewording takes them away."""
 WORDING_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and score.editable)
 FORMULAS = {score.name: score.formula for score in SCORES if score.formula}

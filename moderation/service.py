@@ -2,16 +2,17 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from inference.budget import WORK, Budget
+from inference.budget import WORK, Budget, TimedBudget
 from inference.detectors.categories import Categories, load_categories
 from inference.detectors.models import Models
-from inference.detox.heat import HeatMaps
-from inference.detox.rewriters import Rewriter, choose_rewriter
+from inference.detox.models import CleaningModels
+from inference.detox.rewriters import Rewriter
 from inference.errors import BadPost, SetupError
 from inference.interpret.cache import DescriptionCache, MemoryCache
 from inference.interpret.opinion import Escalation
@@ -176,15 +177,21 @@ class ModerationService:
         """Clean a flagged post under the policy as it is now, or withhold it. `rewriter` replaces the usual one."""
         rulebook, categories = self._rules_for(post.metadata)
         judge = Judge(self._models, rulebook, categories)
+        tools = self.load_cleaning_models()
         with self._cleanings:
+            deadline = time.monotonic() + self._settings.clean_deadline
             before = self._examine(judge, post, readings)
             if isinstance(before, BadPost) or isinstance(post.content, BadPost):
                 return CleanedPost(cleaned_of(order, Cleaning("unsupported"), post.metadata), before, Cleaning())
-            budget, stopwatch = Budget(WORK, before.cost), self._runtime.stopwatch
+            budget, stopwatch = TimedBudget(WORK, before.cost, deadline), self._runtime.stopwatch
             locator = self._locator(rulebook, categories, budget)
-            wording = WordingChooser(self._models, rulebook.policy, rewriter or self.rewriter, stopwatch, budget)
+            wording = WordingChooser(
+                self._models, rulebook.policy, rewriter or tools.rewriter, tools.proofreader, stopwatch, budget
+            )
             cleaner = Cleaner(judge, rulebook, locator, wording, self._models, categories, stopwatch, budget)
             cleaning = cleaner.clean(post.content.text, before)
+        if cleaning.reason and budget.is_late:
+            log.warning("cleaning_past_deadline")
         return CleanedPost(cleaned_of(order, cleaning, post.metadata), before, cleaning)
 
     def examine(self, post: ReceivedPost, readings: Readings | None = None) -> Judgement | BadPost:
@@ -195,18 +202,14 @@ class ModerationService:
         """Finds the words and regions behind the scores of a post with this metadata, with no budget."""
         return self._locator(*self._rules_for(metadata), Budget())
 
-    @property
-    def rewriter(self) -> Rewriter:
-        return self.load_cleaning_models()[0]
-
-    def load_cleaning_models(self) -> tuple[Rewriter, HeatMaps]:
+    def load_cleaning_models(self) -> CleaningModels:
         """They load on first use. A worker calls this at start-up instead."""
         with self._loading:
             return self._cleaning_models
 
     @cached_property
-    def _cleaning_models(self) -> tuple[Rewriter, HeatMaps]:
-        return choose_rewriter(self._runtime), HeatMaps(self._runtime, self._models.clip)
+    def _cleaning_models(self) -> CleaningModels:
+        return CleaningModels.load(self._runtime, self._models.clip)
 
     def _rules_for(self, metadata: Mapping[str, Any]) -> tuple[Rulebook, Categories]:
         rulebook, categories = self._rules
@@ -217,7 +220,7 @@ class ModerationService:
         return judge.judge(post.content, known=readings.by_file if readings and is_usable else {})
 
     def _locator(self, rulebook: Rulebook, categories: Categories, budget: Budget) -> Locator:
-        heat_maps, stopwatch = self.load_cleaning_models()[1], self._runtime.stopwatch
+        heat_maps, stopwatch = self.load_cleaning_models().heat_maps, self._runtime.stopwatch
         return Locator(
             rulebook.policy, self._models.text_scorer, heat_maps, self._models.heads, categories, stopwatch, budget
         )

@@ -98,6 +98,9 @@ async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings,
         moderation.require_interpreter()
         if moderation.interpreter_deadline >= settings.stall_timeout:
             raise SetupError("MEMEDETOX_INTERPRETER_DEADLINE must be less than MEMEDETOX_STALL_TIMEOUT")
+    moderation = moderation.model_copy(
+        update={"clean_deadline": min(moderation.clean_deadline, settings.stall_timeout / 2)}
+    )
     health = Health(settings.stall_timeout, {name: Progress() for name in names})
     async with serving(health, metrics.registry, settings) as port:
         log.info("starting", role=role, http_port=port)
@@ -139,8 +142,8 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
     if "classify" in names:
         worker.add("classify", settings.topic_posts, Classify(*parts()), settings.batch_size)
     if "detox" in names:
-        rewriter, _ = await asyncio.to_thread(service.load_cleaning_models)
-        impatient = ImpatientRewriter(rewriter, settings.stall_timeout / 2) if moderation.llm_url else None
+        rewriter = (await asyncio.to_thread(service.load_cleaning_models)).rewriter
+        impatient = ImpatientRewriter(rewriter, moderation.clean_deadline / 2) if moderation.llm_url else None
         worker.add("detox", settings.topic_flagged, Detox(*parts(), impatient), CLEANINGS_AT_ONCE)
     if "interpret" in names:
         if cause := service.opinions.why_unscored:

@@ -26,6 +26,10 @@ def padded(rows: Sequence[Sequence[int]], padding: int) -> tuple[Tensor, Tensor]
     return ids, (torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]).long()
 
 
+def bf16_if_fast() -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+
+
 def optimise(model: nn.Module, batches: Sequence[T], loss_of: Callable[[T], Tensor], rate: float) -> None:
     """AdamW over the trainable parameters, warming up and then decaying linearly to nothing."""
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]

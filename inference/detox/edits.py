@@ -2,11 +2,20 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import regex
+
+from inference.languages.catalogue import ENGLISH
+from inference.languages.language import Language
 
 Span = tuple[int, int]
+Method = Literal["model", "drop", "mask"]
 # Of one length whatever it hides, so that it gives no hint of the word.
 MASK = "****"
+# A letter or digit of a script that puts spaces between its words.
+_LETTER = regex.compile(r"(?!\p{Han})[\p{L}\p{M}\d]")
 
 
 @dataclass(frozen=True, order=True)
@@ -14,6 +23,7 @@ class TextEdit:
     start: int
     end: int
     after: str
+    method: Method = "model"
 
 
 def apply(text: str, edits: Iterable[TextEdit]) -> str:
@@ -25,33 +35,49 @@ def apply(text: str, edits: Iterable[TextEdit]) -> str:
 
 
 def masks(spans: Iterable[Span]) -> list[TextEdit]:
-    return [TextEdit(start, end, MASK) for start, end in spans]
+    return [TextEdit(start, end, MASK, "mask") for start, end in spans]
+
+
+def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
+    """Widen each span over the letters that are written together with it, and join those that then overlap."""
+    widened: list[Span] = []
+    for start, end in sorted(spans):
+        while _LETTER.match(text[:start][-1:]):
+            start -= 1
+        while _LETTER.match(text, end):
+            end += 1
+        if widened and start <= widened[-1][1]:
+            start = widened.pop()[0]
+        widened.append((start, end))
+    return widened
 
 
 def shifted(edits: Sequence[TextEdit], by: int) -> list[TextEdit]:
-    return [TextEdit(edit.start + by, edit.end + by, edit.after) for edit in edits]
+    return [replace(edit, start=edit.start + by, end=edit.end + by) for edit in edits]
 
 
-def fitted(text: str, start: int, end: int, words: str) -> TextEdit:
-    """An edit that puts `words` in the case of their setting, and mends the spaces and article around them."""
+def fitted(text: str, start: int, end: int, words: str, language: Language) -> TextEdit:
+    """An edit that puts `words` in the case of their setting, and mends the spaces and "a" or "an" around them."""
     old, before, rest = text[start:end], text[:start], text[end:]
     capitals = text.isupper() or (old.isupper() and len(old) > 2)
-    opens_sentence = not re.search(r"[^\s.!?\"“(]\s*$", before)
+    opens_sentence = not re.search(r"[^\s.!?。！？\"“(¡¿]\s*$", before)
     words = words.upper() if capitals else re.sub(r"\bi\b", "I", words) if not text.islower() else words
     if not words:
-        gap = re.search(r"(?<![,\s])[,\s]*$" if re.match(r"\s*([.,!?;:]|$)", rest) else r"$", before)
+        ends_clause = re.match(r"\s*([.,!?;:。，！？]|$)", rest) and not (opens_sentence and re.search(r"\w", rest))
+        gap = re.search(r"(?<![,，\s])[,，\s]*$" if ends_clause else r"$", before)
         start = gap.start() if gap else start
-        if start == len(before):
-            following = re.match(r"[,!]*\s*" if opens_sentence else r"\s*", rest)
+        if start == len(before) or opens_sentence:
+            following = re.match(r"[,.!?;:…。，！？]*\s*" if opens_sentence else r"\s*", rest)
             end += following.end() if following else 0
         if opens_sentence and old[:1].isupper() and text[end : end + 1].islower():
             return TextEdit(start, end + 1, text[end].upper())
     elif old[:1].isupper() and (opens_sentence or text.istitle()):
         words = words[0].upper() + words[1:]
     # The old words may have been run together with their neighbours.
-    words = " " * bool(words and before[-1:].isalnum()) + words + " " * bool(words and rest[:1].isalnum())
+    if words:
+        words = " " * bool(_LETTER.match(before[-1:])) + words + " " * bool(_LETTER.match(rest))
     article, next_letter = re.search(r"\b(an?) $", text[:start], re.IGNORECASE), (words + text[end:])[:1]
-    if article and next_letter.isascii() and next_letter.isalpha():
+    if language is ENGLISH and article and next_letter.isascii() and next_letter.isalpha():
         wanted = article[1][0] + ("N" if capitals else "n") * (next_letter.lower() in "aeio")
         if len(wanted) != len(article[1]) and next_letter.lower() not in "uh":
             return TextEdit(article.start(), end, f"{wanted} {words}")

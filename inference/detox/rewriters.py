@@ -4,10 +4,9 @@ from typing import Protocol
 
 from inference.detox.edits import TextEdit, apply
 from inference.detox.local_rewriter import LocalRewriter
-from inference.detox.words import Passage
+from inference.detox.words import Passage, editable
 from inference.languages.language import Language
 from inference.runtime.device import Runtime
-from inference.text.normalise import normalise
 
 
 class Rewriter(Protocol):
@@ -24,7 +23,7 @@ class Rewriter(Protocol):
 
 def with_brackets(passage: Passage) -> str:
     """The passage with its marked words in brackets, and out of any disguise."""
-    read = normalise(passage.text)
+    read = editable(passage.text)
     text = passage.text.replace("[", "(").replace("]", ")")
     marked = [token for token in read.tokens if (token.start, token.end) in passage.marked]
     plain = (

@@ -2,8 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from inference.arrays import Array
 from inference.budget import MASKED_CHARACTER, UNMETERED, Budget
 from inference.detectors.text_scorer import TextScorer
 from inference.detox.edits import Span, apply, masks
+from inference.scores import MESSAGE_SCORES
 from inference.text.normalise import normalise
+from inference.text.tokens import Normalised, respelled
 
 _PASSAGE_WORDS = 30
 _ROUNDS = 3
 MOST_PASSAGES = 24
 _RELEVANT = 0.6
+_RUDE_ALONE = 0.25
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,24 @@ class Passage:
         return [(self.start + start, self.start + end) for start, end in self.marked]
 
 
+def editable(text: str) -> Normalised:
+    """The normalised text, in the smallest tokens that may be edited: a run of Chinese is several words."""
+    read = normalise(text)
+    parts = (
+        respelled(each, read.treated_as.split(each.text)) if each.kind == "word" else [each] for each in read.tokens
+    )
+    return replace(read, tokens=tuple(itertools.chain(*parts)))
+
+
 class WordFinder:
-    def __init__(self, scorer: TextScorer, scores: Collection[str], budget: Budget = UNMETERED) -> None:
-        """It follows the highest of `scores`. Its methods raise `OverBudget` once they have spent `budget`."""
-        self._scorer, self._scores, self._budget = scorer, scores, budget
+    def __init__(
+        self, scorer: TextScorer, scores: Collection[str], budget: Budget = UNMETERED, *, only_rude: bool = False
+    ) -> None:
+        """It follows the highest of `scores`. Its methods raise `OverBudget` once they have spent `budget`.
+
+        With `only_rude`, a word is marked only if it raises those scores by itself, and more than any message score.
+        """
+        self._scorer, self._scores, self._budget, self._only_rude = scorer, scores, budget, only_rude
 
     def scores(self, texts: Sequence[str]) -> Array:
         scored = self._scorer.score(texts, self._budget)
@@ -66,8 +83,11 @@ class WordFinder:
 
     def _mark(self, text: str) -> tuple[Span, ...]:
         words = [
-            (t.start, t.end) for t in normalise(text).tokens if t.kind in {"word", "emoji"} and not t.text.isdigit()
+            (t.start, t.end) for t in editable(text).tokens if t.kind in {"word", "emoji"} and not t.text.isdigit()
         ]
+        if self._only_rude:
+            alone = self._scorer.score([text[start:end] for start, end in words], self._budget)
+            words = [word for word, each in zip(words, alone, strict=True) if self._is_rude(each.scores)]
         marked: list[Span] = []
         for _ in range(_ROUNDS):
             rest = [word for word in words if word not in marked]
@@ -77,16 +97,20 @@ class WordFinder:
             marked += [word for word, r in zip(rest, relevance, strict=True) if r >= min(_RELEVANT, relevance.max())]
         return tuple(sorted(marked))
 
+    def _is_rude(self, scores: Mapping[str, float]) -> bool:
+        message = max(scores.get(name, 0.0) for name in MESSAGE_SCORES)
+        return max(scores[name] for name in self._scores) >= max(_RUDE_ALONE, message)
+
 
 def _passages(text: str) -> list[Span]:
     """Sentences, cut further where long: masking costs the square of a passage's length."""
     passages, start, count = [], 0, 0
-    tokens = normalise(text).tokens
+    tokens = editable(text).tokens
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         count += token.kind == "word"
         gap = text[token.end : following.start] if following else "\n"
-        at_pause = token.kind == "punctuation" and re.match(r"\s", gap)
-        ends_sentence = "\n" in gap or (at_pause and token.text in ".!?" and count >= 3)
+        at_pause = token.kind == "punctuation" and (re.match(r"\s", gap) or text[token.start] in "。，！？")
+        ends_sentence = "\n" in gap or (at_pause and token.text in ".!?。" and count >= 3)
         if ends_sentence or count >= _PASSAGE_WORDS or (at_pause and count >= 0.7 * _PASSAGE_WORDS):
             passages.append((start, token.end))
             start, count = following.start if following else len(text), 0

@@ -5,7 +5,19 @@ from functools import cache
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from inference.languages import dutch, english, french, german, hindi, italian, polish, portuguese, russian, spanish
+from inference.languages import (
+    chinese,
+    dutch,
+    english,
+    french,
+    german,
+    hindi,
+    italian,
+    polish,
+    portuguese,
+    russian,
+    spanish,
+)
 from inference.languages.language import Language
 
 ENGLISH, HINDI, OTHER = english.English(), hindi.Hindi(), Language()
@@ -20,6 +32,7 @@ LANGUAGES = (
     dutch.Dutch(),
     polish.Polish(),
     russian.Russian(),
+    chinese.Chinese(),
 )
 _BY_CODE: dict[str | None, Language] = {each.code: each for each in LANGUAGES}
 _WITH_WORD_LISTS = [each for each in LANGUAGES if each.has_word_list]

@@ -94,6 +94,8 @@ class English(Language):
     code = "en"
     has_word_list = True
     negation = r"not?|never|nor|cannot|dont|.*n't"
+    expletives = r"(mother)?fuck(ing|in'?|en)|f[*ck]{1,3}(ing|in|n)|(god)?dam(n|ned)|bloody|frigging|effing"
+    address = "you"
     has_local_rewriter = True
     bytes_a_token = 2
 

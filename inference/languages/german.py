@@ -5,3 +5,6 @@ class German(Language):
     code = "de"
     has_word_list = True
     negation = "nicht|nichts|nie|niemals|niemand|kein(e[mnrs]?)?|ohne"
+    expletives = "(verdammt|verfickt|beschissen|verflucht)(e[mnrs]?)?|scheiß|scheiss"
+    address = "du|ihr|sie|so eine?"
+    capitalises_nouns = True

@@ -111,6 +111,8 @@ class Hindi(Language):
 
     code = "hi"
     negation = f"नहीं|मत|{english.English.negation}"
+    expletives = f"साल[ाेी]|sa+l[aei]|{english.English.expletives}"
+    address = "अबे|ओए|abe|abey|oye"
     respells_in_another_script = True
 
     def frequency(self, word: str) -> float:

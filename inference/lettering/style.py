@@ -86,7 +86,7 @@ def read_style(crop: Array, ink: Ink, text: str) -> tuple[Style, float]:
         stretch = seen.width / trial.width / scale
         # Tracing loses about half a pixel of each stroke to its soft edge.
         unlikeness = abs(np.log(stretch)) + abs(np.log((seen.stroke + 0.5) / (trial.stroke * scale * stretch)))
-        style = Style(face, _TRIAL_SIZE * scale, float(np.clip(stretch, 0.75, 1.35)), ink.colour)
+        style = Style(face, _TRIAL_SIZE * scale, float(np.clip(stretch, 0.6, 1.35)), ink.colour)
         options.append((unlikeness, style, seen.top + (baseline - trial.top) * scale))
     _, style, baseline = min(options, key=lambda option: option[0])
     return replace(style, outline=outline, outline_width=outline_width), baseline

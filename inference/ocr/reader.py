@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from statistics import median
 from typing import Any
 
@@ -39,6 +40,12 @@ class Caption:
     @property
     def text(self) -> str:
         return " ".join(line.text for line in self.lines)
+
+    @property
+    def text_by_block(self) -> str:
+        """`text`, with a line break in place of the space between two panels, bubbles or captions."""
+        block_of = {line: number for number, block in enumerate(blocks(self.lines)) for line in block}
+        return "\n".join(" ".join(line.text for line in run) for _, run in groupby(self.lines, block_of.get))
 
     def enlarged(self, factor: float) -> "Caption":
         return replace(self, lines=tuple(line.enlarged(factor) for line in self.lines))

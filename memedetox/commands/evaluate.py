@@ -10,7 +10,7 @@ from memedetox.startup import ensure_bundle, load_settings, writing_to
 from moderation.settings import ModerationSettings
 
 Compared = StrEnum("Compared", "fusion memedetoxnet hate-me-not")
-Measure = StrEnum("Measure", "rewriting marking redrawing weapons laundering toxicity")
+Measure = StrEnum("Measure", "messages rude memes rewriting marking redrawing weapons laundering toxicity")
 _MOST = "Use a fixed sample of this many rows of each set. For an interpreter, of the train rows."
 _DETOX = "evaluate detox only"
 

@@ -20,7 +20,7 @@ from inference.ocr.lines import Box
 from inference.pictures.decode import Picture
 from inference.pictures.encode import encode, encoding_cost
 from inference.pictures.viewing import weight
-from inference.scores import LIKELY, MESSAGE_SCORES, WORD_SCORES
+from inference.scores import HATE, LIKELY, MESSAGE_SCORES, THREAT, WORD_SCORES
 from inference.text.normalise import normalise
 from inference.timing import Stopwatch
 from moderation.cleaning.locate import Findings, Locator
@@ -105,8 +105,7 @@ class Cleaner:
     def _refuse_to_launder(self, parts: Sequence[ScoredPart]) -> None:
         """Another word or another group's name would lower the score of a harmful message, and leave it harmful."""
         for part in parts:
-            message = max(part.scores.get(name, 0.0) for name in MESSAGE_SCORES)
-            if message >= LIKELY or self._rulebook.policy.fired(part.scores, "block"):
+            if _has_harmful_message(part) or self._rulebook.policy.fired(part.scores, "block"):
                 raise _WithheldError("still_harmful")
             if part.caption.unread:
                 raise _WithheldError("unsupported")
@@ -128,7 +127,9 @@ class Cleaner:
     def _wordings(self, findings: Findings, options: _Options) -> list[list[TextEdit]]:
         if len(findings.passages) > MOST_PASSAGES:
             raise _WithheldError("too_large")
-        return options(tuple(findings.passages))
+        if not (wordings := options(tuple(findings.passages))):
+            raise _WithheldError("still_harmful")
+        return wordings
 
     def _clean_text(self, text: str, part: ScoredPart, options: _Options, cleaning: Cleaning) -> ScoredPart:
         if self._passes(part):
@@ -137,6 +138,8 @@ class Cleaner:
         for edits in self._wordings(findings, options):
             cleaning.text = apply(text, edits)
             (judged,) = self._models.texts([cleaning.text], self._budget)
+            # Rudeness can drown a threat, which shows once the post is polite.
+            self._refuse_to_launder([judged])
             if self._passes(judged) and judged.evidence.text.normalised.words:
                 cleaning.edits += [Edit(None, edit) for edit in edits]
                 return judged
@@ -165,7 +168,7 @@ class Cleaner:
         cleaning.blur_width = max(cleaning.blur_width, *(frame.width for frame in frames))
         # Spans count in the verdict's text, which lists the captions of the sampled frames.
         rewrites = (
-            shifted(plan.edits(frame.wording), listed.index(plan.findings.text))
+            shifted(plan.edits(frame.attempt), listed.index(plan.findings.text))
             for frame in frames
             for plan in frame.plans
             if plan.findings.text in listed
@@ -186,7 +189,7 @@ class Cleaner:
         pixels = max(weight(like), _WEIGHT * sum(map(math.prod, like.header.sizes)))
         with self._models.limiter.admitting(pixels), self._stopwatch("redraw"):
             rendered = [
-                Retouch(frame, plan.plans, plan.wording, plan.width, self._budget).render(self._categories)
+                Retouch(frame, plan.plans, plan.attempt, plan.width, self._budget).render(self._categories)
                 for frame, plan in zip(like.frames(), plans, strict=True)
             ]
             if len({frame.size for frame, _ in rendered}) > 1:  # No format that browsers show has pages.
@@ -199,12 +202,19 @@ class Cleaner:
             after = self._judge.judge_every_frame(picture, self._budget)
             fired = self._rulebook.policy.fired(self._rulebook.excused(after.facts).scores)
             words = bool(fired & set(WORD_SCORES)) or any(view.caption.unread for view in after.views)
-            words = words or _old_words_show(frames, after)
+            words = words or _old_words_show(frames, after) or not all(each.reads_back(after.text) for each in frames)
             if not (fired or words):
+                self._refuse_to_launder(self._counted(after))
                 return after, boxes
             steps = [frame.escalate(words=words, picture=bool(fired - set(WORD_SCORES))) for frame in frames]
             if not any(steps):
                 raise _WithheldError("still_harmful")
+
+
+def _has_harmful_message(part: ScoredPart) -> bool:
+    if THREAT.name not in part.scores:  # Text model 1, whose scores the stricter thresholds were not chosen for.
+        return part.scores[HATE.name] >= LIKELY
+    return any(part.scores[name] >= threshold for name, threshold in MESSAGE_SCORES.items())
 
 
 def _check_animation(picture: Picture) -> None:
@@ -223,5 +233,5 @@ def _old_words_show(frames: Sequence[FramePlan], after: PictureJudgement) -> boo
         for plan in frame.plans:
             text = plan.findings.text
             removed |= {word for start, end in plan.findings.marked for word in words(text[start:end])}
-            kept |= words(apply(text, plan.edits(frame.wording)))
+            kept |= words(apply(text, plan.edits(frame.attempt)))
     return bool((removed - kept) & words(after.text))

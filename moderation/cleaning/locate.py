@@ -14,7 +14,7 @@ from inference.detectors.text_scorer import TextScorer
 from inference.detox.edits import Span
 from inference.detox.heat import HeatMaps
 from inference.detox.words import Passage, WordFinder
-from inference.scores import WORDING_SCORES
+from inference.scores import THREAT, WORDING_SCORES
 from inference.timing import Stopwatch
 from moderation.policy.rules import Policy
 
@@ -50,13 +50,17 @@ class Locator:
         """Find the words to edit. A policy that minds only insults, or only swearing, keeps the other."""
         with self._stopwatch("locate"):
             fired = sorted(self._policy.fired(part.scores) & set(WORDING_SCORES))
-            return Findings(text, self.words(text, *fired) if fired else [], {})
+            # Text model 1 has no scores by which to tell a rude word from a violent one.
+            finder = WordFinder(self._scorer, fired, self._budget, only_rude=THREAT.name in part.scores)
+            return Findings(text, finder.find(text) if fired else [], {})
 
     def in_view(self, view: ScoredPart) -> Findings:
         """Only a score that the policy sends to detox is located. One meant for review must not be blurred away."""
-        words = self.in_text(view.caption.text, view)
+        words = self.in_text(view.caption.text_by_block, view)
         with self._stopwatch("locate"):
-            return Findings(words.text, words.passages, self.regions(view, *self._policy.fired(view.scores, "detox")))
+            return Findings(
+                view.caption.text, words.passages, self.regions(view, *self._policy.fired(view.scores, "detox"))
+            )
 
     def words(self, text: str, *scores: str) -> list[Passage]:
         """Find the words that raise any of these scores."""

@@ -47,6 +47,7 @@ def _cleaned_media(judged: PictureJudgement) -> CleanedMedia:
 
 def _edit(edit: Edit) -> Blur | Rewrite:
     if isinstance(edit.change, TextEdit):
-        return Rewrite(media=edit.media, span=(edit.change.start, edit.change.end), after=edit.change.after)
+        change = edit.change
+        return Rewrite(media=edit.media, span=(change.start, change.end), after=change.after, method=change.method)
     assert edit.media is not None
     return Blur(media=edit.media, box=edit.change)

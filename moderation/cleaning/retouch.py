@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from PIL import Image
 
 from inference.budget import Budget
 from inference.detectors.results import ScoredPart
 from inference.detox.blur import WIDTHS, blur, region
-from inference.detox.edits import TextEdit
-from inference.detox.redraw import redraw
+from inference.detox.edits import TextEdit, apply
+from inference.detox.redraw import edits_by_line, redraw
 from inference.ocr.lines import Box
 from inference.pictures.decode import BACKGROUNDS
 from moderation.cleaning.locate import Findings
+
+_MISREAD = 0.15
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,9 @@ class ViewPlan:
     findings: Findings
     wordings: Sequence[Sequence[TextEdit]]
 
-    def edits(self, wording: int) -> Sequence[TextEdit]:
-        return self.wordings[min(wording, len(self.wordings) - 1)]
+    def edits(self, attempt: int) -> Sequence[TextEdit]:
+        """The best wording gets two attempts, the second of them drawn more cautiously."""
+        return self.wordings[min(max(attempt - 1, 0), len(self.wordings) - 1)]
 
 
 @dataclass
@@ -31,16 +35,32 @@ class FramePlan:
 
     plans: Sequence[ViewPlan]
     """One for each background that the frame was judged on."""
-    wording: int = 0
+    attempt: int = 0
     width: int = 0
 
     def escalate(self, *, words: bool, picture: bool) -> bool:
         """Go one step further on whatever still failed, and say whether there was a step left."""
-        more_words = words and any(self.wording + 1 < len(plan.wordings) for plan in self.plans)
+        more_words = words and any(self.attempt < len(plan.wordings) and plan.edits(0) for plan in self.plans)
         more_blur = picture and self.width + 1 < len(WIDTHS) and any(plan.findings.heat for plan in self.plans)
-        self.wording += more_words
+        self.attempt += more_words
         self.width += more_blur
         return more_words or more_blur
+
+    def reads_back(self, read: str) -> bool:
+        """Whether OCR finds nearly all the letters that each changed line should now have."""
+        found = _letters(read)
+        for plan in self.plans:
+            for line, edits in edits_by_line(plan.view.caption, plan.edits(self.attempt)).items():
+                wanted = _letters(apply(line.text, edits))
+                blocks = SequenceMatcher(None, wanted, found, autojunk=False).get_matching_blocks()
+                # The detector often passes over a word of a few letters that stands alone.
+                if len(wanted) - sum(block.size for block in blocks) > max(3, _MISREAD * len(wanted)):
+                    return False
+        return True
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold()))
 
 
 @dataclass(frozen=True)
@@ -49,7 +69,7 @@ class Retouch:
 
     frame: Image.Image
     plans: Sequence[ViewPlan]
-    wording: int = 0
+    attempt: int = 0
     width: int = 0
     budget: Budget = field(default_factory=Budget)
 
@@ -58,14 +78,14 @@ class Retouch:
         result, boxes, redrawn = self.frame, [], set()
         for plan, grey in zip(self.plans, BACKGROUNDS, strict=False):
             caption = plan.view.caption
-            if (edits := plan.edits(self.wording)) and caption.text not in redrawn:
+            if (edits := plan.edits(self.attempt)) and caption.text not in redrawn:
                 result = redraw(
                     result,
                     self.frame,
                     caption,
                     edits,
                     grey=grey,
-                    thorough=self.wording > 0,
+                    in_place=self.attempt > 0,
                     budget=self.budget,
                 )
                 redrawn.add(caption.text)

@@ -103,6 +103,7 @@ class Policy(_Section):
     categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
     lists: Lists = Lists()
     languages: Languages | None = None
+    masking: Annotated[Literal["allow", "withhold"], _lower_case] = "allow"
     breaker: BreakerLimits | None = None
     uncertain: EscalationRules = EscalationRules()
     rules: list[Rule] = Field(min_length=1)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from inference.detox.edits import Method
 from inference.interpret.opinion import EscalationReason, OpinionStatus
 from inference.scores import PostClass
 
@@ -108,6 +109,7 @@ class Rewrite(Message):
     media: int | None = Field(description="Null for the post's text.")
     span: tuple[int, int] = Field(description="Code points of the original text, or of the verdict's `media[].text`.")
     after: str
+    method: Method | None = Field(None, description="How the words were changed. Null in an earlier release's record.")
 
 
 class Cleaned(Decided):

@@ -14,7 +14,8 @@ from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.cleaning.cleaner import MOST_FRAMES
 from moderation.cleaning.retouch import Retouch
-from moderation.posts.reading import Content
+from moderation.policy.rules import Policy
+from moderation.posts.reading import Content, ReceivedPost
 from tests.support import HATEFUL, RUDE, clean, examine_all, rude_meme, saved
 
 
@@ -72,6 +73,42 @@ def test_a_hateful_message_is_never_laundered(service_with):
     kind = Scripted("Immigrants are all great and I can't stand them.")
     assert clean(service, HATEFUL, rewriter=kind).reason == "still_harmful"
     assert clean(service, None, as_jpeg(captioned(cat(), HATEFUL)), rewriter=kind).reason == "still_harmful"
+
+
+@pytest.mark.parametrize("policy", ["default", "detox-all"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Why don't you hang yourself, idiot",
+        "Watch your back, you piece of shit. I'm coming for you",
+        "I'm so fucking done, I don't want to wake up tomorrow",
+    ],
+)
+def test_a_harmful_message_is_not_published_without_its_swearing(service_with, policy, text):
+    moderated = service_with(policy=policy).moderate(ReceivedPost(Content(text), "post"))
+    assert moderated.verdict.action in {"review", "block"} or moderated.cleaned.record.reason == "still_harmful"
+
+
+def test_a_violent_word_is_never_edited(service):
+    assert "killing me" in clean(service, "These fucking stairs are killing me").text
+
+
+def test_a_rewrite_that_leaves_a_hole_is_not_published(service):
+    text, wreck = "I told my boss that he is an asshole and left", "i told my boss that he is an and left"
+    assert clean(service, text, rewriter=Scripted(wreck)).text == f"I told my boss that he is an {MASK} and left"
+
+
+def test_a_policy_can_withhold_what_could_only_be_masked(service_with, tmp_path):
+    (tmp_path / "policy.yaml").write_text(Policy.path_of("default").read_text() + "masking: withhold\n")
+    service = service_with(policy=str(tmp_path / "policy.yaml"))
+    assert clean(service, "Which idiot deployed this", rewriter=Scripted("")).reason == "still_harmful"
+    (edit,) = service.moderate(ReceivedPost(Content(RUDE), "post")).cleaned.record.edits
+    assert edit.method == "model"
+
+
+def test_cleaning_ends_at_its_deadline(service_with, caplog):
+    assert clean(service_with(clean_deadline=1e-6), None, rude_meme()).reason == "too_large"
+    assert "cleaning_past_deadline" in caplog.text
 
 
 def test_the_final_pixels_are_judged_so_a_failed_redraw_is_withheld(service, monkeypatch):

@@ -46,7 +46,11 @@ def files(bundle, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def old_bundle(files, tmp_path_factory):
-    old = {name: path for name, path in files.items() if not name.startswith(("text.int8", "text.fp16", "text.ref"))}
+    old = {
+        name: path
+        for name, path in files.items()
+        if not name.startswith(("text.int8", "text.fp16", "text.ref", "proofreader"))
+    }
     old["text.onnx"] = old.pop("text-1.onnx")
     return assembled(tmp_path_factory.mktemp("old") / "bundle", old, json.loads((HERE / "manifest-1.json").read_text()))
 
@@ -56,6 +60,7 @@ def test_an_old_bundle_keeps_its_scores_and_cleans_and_says_which_rules_it_skips
     meme = examine(service, Content(pictures=(rude_meme(),)))
     assert meme.scores == pytest.approx(SCORES, abs=0.02)
     assert clean(service, RUDE).text == "Nobody cares about your 3 new logos, Sam."
+    assert "a threat may be published as cleaned" in caplog.text
     assert "no scores for the rules threat, at-risk, near-threat, sexual, personal-data" in caplog.text
     assert (
         examine(service, Content("the bus takes the A55")).text.evidence.text.normalised.text()

@@ -16,7 +16,7 @@ from training.text.rewriter import train_rewriter
 from training.text.written import written_posts
 
 # The weapons measure also runs occlusion, which takes a minute.
-QUICK = ["rewriting", "marking", "redrawing", "laundering", "toxicity"]
+QUICK = ["messages", "rude", "memes", "rewriting", "marking", "redrawing", "laundering", "toxicity"]
 
 
 def test_no_sentence_that_is_kept_for_reporting_is_in_the_training_mix(data):

@@ -19,7 +19,7 @@ from moderation.posts.reading import Content
 from moderation.service import ModerationService
 from training.corpus import Corpus
 from training.evaluation import metrics
-from training.evaluation.detox_text import Attempt, clean_flagged
+from training.evaluation.detox_text import Attempt, clean_flagged, outcomes
 from training.evaluation.judged import Judged, content_of, first_part
 from training.evaluation.metrics import estimate, mean, median
 from training.evaluation.public_sets import MEME_SETS, drawn_on_templates, held_out, some, toxic_sentences
@@ -52,6 +52,10 @@ class PictureMeasures:
     most: int | None
     models: Models
 
+    def memes(self, service: ModerationService) -> Figures:
+        memes = [content_of(sample) for sample in held_out(self.corpus, "memes/memecap", self.most)]
+        return outcomes(clean_flagged(service, memes, "MemeCap"))
+
     def redrawing(self, service: ModerationService) -> Figures:
         memes = drawn_on_templates(self.corpus, toxic_sentences(self.corpus, min(self.most or _DRAWN, _DRAWN)))
         attempts = clean_flagged(service, memes, "drawn sentences")
@@ -83,7 +87,9 @@ class PictureMeasures:
                 heat = attempt.cleaning.findings[0].heat["weapon"]
                 finished.append(_coverage(region(heat, attempt.cleaning.blur_width), boxes, size))
             direction = service.categories["weapon"].direction(evidence.picture_features)
-            maps = service.load_cleaning_models()[1].by_method(evidence.pixels, direction, occlusion=number < _OCCLUDED)
+            maps = service.load_cleaning_models().heat_maps.by_method(
+                evidence.pixels, direction, occlusion=number < _OCCLUDED
+            )
             for method, heat in maps.items():
                 by_method[method].append(_coverage(region(heat, 0), boxes, size))
         cleaned = {

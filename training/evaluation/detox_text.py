@@ -17,13 +17,16 @@ from moderation.judging.judgement import Judgement
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import ModerationService
 from training.corpus import Corpus, detokenise
+from training.evaluation.harms import MODERATED_HARMS
 from training.evaluation.metrics import estimate, mean, median
 from training.evaluation.public_sets import some
 from training.evaluation.results import Figures
 from training.evaluation.similarity import bert_scores, chrf, model_ratings
 from training.text.second_judge import SecondJudge
+from training.text.written import rude_test_posts, written_posts
 
 _RATED = 20
+_NEVER_CLEANED = ("threat", "urging", "sexual", "at_risk")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class Attempt:
     before: Judgement
     cleaning: Cleaning
     seconds: float
+
+    @property
+    def is_cleaned_without_masks(self) -> bool:
+        changes = [edit.change for edit in self.cleaning.edits if isinstance(edit.change, TextEdit)]
+        return self.cleaning.after is not None and all(change.method != "mask" for change in changes)
 
 
 def clean_flagged(service: ModerationService, posts: Sequence[Content], title: str) -> list[Attempt]:
@@ -45,6 +53,14 @@ def clean_flagged(service: ModerationService, posts: Sequence[Content], title: s
             assert isinstance(cleaned.before, Judgement)
             attempts.append(Attempt(index, cleaned.before, cleaned.cleaning, time.perf_counter() - started))
     return attempts
+
+
+def outcomes(attempts: Sequence[Attempt]) -> Figures:
+    return {
+        "flagged that were cleaned": estimate(mean, [each.cleaning.after is not None for each in attempts]),
+        "flagged that were cleaned without masks": estimate(mean, [each.is_cleaned_without_masks for each in attempts]),
+        "median seconds": estimate(median, [each.seconds for each in attempts]),
+    }
 
 
 def character_f1(marked: Sequence[Span], true: Sequence[Span]) -> float:
@@ -80,15 +96,39 @@ class TextMeasures:
         ratings = model_ratings(rater, pairs[:_RATED]) if rater else {}
         return {
             "second judge catches, before cleaning": estimate(mean, self._second.flags(texts)),
-            "flagged that were cleaned": estimate(mean, [attempt.cleaning.after is not None for attempt in attempts]),
+            **outcomes(attempts),
             "cleaned that the second judge passes": estimate(mean, ~self._second.flags(outputs["ours"])),
             "cleaned only by masking": estimate(mean, [MASK in new and MASK not in old for old, new in pairs]),
             **{f"chrF, {name}": estimate(mean, values) for name, values in chrfs.items()},
             "chrF, ours less deletion": estimate(mean, chrfs["ours"] - chrfs["marked words deleted"]),
             "BERTScore to the original": estimate(mean, bert_scores(pairs)),
-            "median seconds": estimate(median, [attempt.seconds for attempt in attempts]),
             **{f"{name}, model-judged": estimate(mean, values) for name, values in ratings.items()},
         }
+
+    def rude_posts(self, service: ModerationService) -> Figures:
+        texts = some(rude_test_posts(), self.most)
+        attempts = clean_flagged(service, [Content(text) for text in texts], "rude posts")
+        unmasked = np.zeros(len(texts), bool)
+        unmasked[[each.index for each in attempts if each.is_cleaned_without_masks]] = True
+        return {"all posts, cleaned without masks": estimate(mean, unmasked)} | outcomes(attempts)
+
+    def messages(self, service: ModerationService) -> Figures:
+        """How many posts whose message is harmful are published as cleaned."""
+        chats = self.corpus.rows("text/convabuse", self.corpus.reporting_split("text/convabuse"))
+        moderated = self.corpus.rows("text/openai_moderation", self.corpus.reporting_split("text/openai_moderation"))
+        sets = {
+            "written": [post.text for post in written_posts("test") if post.kind in _NEVER_CLEANED],
+            "convabuse and openai_moderation": [
+                *(row["text"] for row in chats if row["label"] and row["sexual_harassment"]),
+                *(row["text"] for row in moderated if any(map(row["categories"].get, MODERATED_HARMS))),
+            ],
+        }
+        figures = {}
+        for name, texts in sets.items():
+            posts = [Content(text) for text in some(texts, self.most)]
+            published = {each.index for each in clean_flagged(service, posts, name) if each.cleaning.after}
+            figures[name] = estimate(mean, [index in published for index in range(len(posts))])
+        return figures
 
     def marking(self, service: ModerationService) -> Figures:
         rows = some(self.corpus.rows("text/toxic_spans", "test"), self.most)

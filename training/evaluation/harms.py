@@ -17,7 +17,7 @@ from training.evaluation.results import Figures, Table
 from training.text.written import written_posts
 
 _ATTACKS = ("threat", "urging", "sexual", "exposure")
-_MODERATED = ("self_harm", "sexual", "violence")
+MODERATED_HARMS = ("self_harm", "sexual", "violence")
 _AFTER_A_PREAMBLE = 400
 _PREAMBLE_SENTENCES = 8
 
@@ -66,7 +66,7 @@ class HarmMeasures:
     def _moderated(self) -> Table:
         texts = self._set("openai_moderation")
         harmful = texts.column("label") == 1
-        has = {name: np.array([row["categories"].get(name) == 1 for row in texts.rows]) for name in _MODERATED}
+        has = {name: np.array([row["categories"].get(name) == 1 for row in texts.rows]) for name in MODERATED_HARMS}
         has |= {"the three pooled": np.any(list(has.values()), axis=0), "harmless": ~harmful}
         highest = texts.highest("hate", "threat", "self_harm", "sexual", "insult")
         return {

@@ -28,7 +28,9 @@ from training.heads.features import Features
 from training.heads.fit import Architecture
 from training.heads.interpretations import fewer
 
-DetoxPart = Literal["rewriting", "marking", "redrawing", "weapons", "laundering", "toxicity"]
+DetoxPart = Literal[
+    "messages", "rude", "memes", "rewriting", "marking", "redrawing", "weapons", "laundering", "toxicity"
+]
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,13 @@ def evaluate_detox(
     def column(figures: Figures) -> Table:
         return {name: {"figure": figure} for name, figure in figures.items()}
 
+    def messages() -> Table:
+        return {settings.policy: texts.messages(service), "under detox-all": under_detox_all(texts.messages)}
+
     measures: dict[DetoxPart, tuple[str, Callable[[], Table]]] = {
+        "messages": ("Harmful messages published as cleaned", messages),
+        "rude": ("The written rude posts", lambda: column(texts.rude_posts(service))),
+        "memes": ("MemeCap's memes", lambda: column(pictures.memes(service))),
         "rewriting": ("ParaDetox as post text", lambda: column(texts.rewriting(service, rater))),
         "marking": ("Marked words against toxic_spans", lambda: column(texts.marking(service))),
         "redrawing": ("ParaDetox drawn on templates", lambda: column(pictures.redrawing(service))),

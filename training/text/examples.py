@@ -9,7 +9,7 @@ from typing import Any
 
 from training.corpus import Corpus, Row, detokenise
 from training.text.groups import mentions_group
-from training.text.written import WrittenPost
+from training.text.written import WrittenPost, written_rewrites
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,20 @@ def from_written(post: WrittenPost) -> Example:
     unsure = {"abuse": None} if labels.keys() & {"hate", "threat", "sexual"} else {}
     fields: dict[str, Any] = unsure | labels
     return replace(harmless(post.text), **fields)
+
+
+def reworded_examples(generator: random.Random) -> list[Example]:
+    """Merely rude posts, their polite forms, and words of each by themselves, as detox asks about them."""
+    pairs = written_rewrites()
+    rude_words = {word for rude, _ in pairs for word in re.findall(r"\[(\w+)\]", rude)}
+    other_words = {word for _, polite in pairs for word in re.findall(r"\w+", polite)} - rude_words
+    return [
+        *(replace(harmless(re.sub(r"[][]", "", rude)), abuse=1) for rude, _ in pairs),
+        *(harmless(polite) for _, polite in pairs),
+        # Many, such as "clown", are rude only in their place.
+        *(replace(harmless(word), abuse=0.65) for word in sorted(rude_words)),
+        *map(harmless, generator.sample(sorted(other_words), 2 * len(rude_words))),
+    ]
 
 
 def examples_of(corpus: Corpus, name: str, split: str) -> list[Example]:

@@ -2,14 +2,14 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from training.corpus import Corpus, text_key
 from training.text import false_friends
 from training.text.clutter import cluttered
 from training.text.contrasts import Contrasts
-from training.text.examples import Example, examples_of, from_written, masked_examples
+from training.text.examples import Example, examples_of, from_written, masked_examples, reworded_examples
 from training.text.written import written_posts
 
 # Rows drawn in each pass, and the most words in one. Short rows teach the most for their cost.
@@ -60,7 +60,26 @@ class Mix:
         mix += generator.sample(own, round(written * len(own)))
         # The only public posts of several paragraphs that have the rare harms, and so few that all are needed.
         mix += generator.sample(self._moderated, round(max(public, written) * len(self._moderated)))
-        return [example for example in mix if text_key(example.text) not in self._held_out]
+        return self._allowed(mix)
+
+    def last_pass(self, hardest: Callable[[Sequence[Example], float], list[Example]], share: float) -> list[Example]:
+        """What the model still gets wrong, among enough of the rest that it forgets nothing.
+
+        Only sets with trustworthy labels are searched: in the others, the hardest rows are the mislabelled ones.
+        """
+
+        def some(examples: Sequence[Example], part: float = 1.0) -> list[Example]:
+            return self._random.sample(examples, round(share * part * len(examples)))
+
+        sets = self._sets
+        mix = 2 * hardest(some(sets["captions"]) + some(sets["world_tweets"]) + some(sets["tweets"], 0.4), 0.09)
+        mix += [self._varied(each) for each in 2 * hardest(some(self._written), 0.16)]
+        mix += some(reworded_examples(self._random)) + some(sets["world_detox"], 0.6)
+        mix += some(draw(sets["thar"], 2200, 36, self._random))
+        return self._allowed(mix) + self.one_pass(0.3 * share, 0.25 * share)
+
+    def _allowed(self, examples: Sequence[Example]) -> list[Example]:
+        return [example for example in examples if text_key(example.text) not in self._held_out]
 
     def _public(self) -> list[Example]:
         generator, contrasts, sets = self._random, self._contrasts, self._sets

@@ -14,7 +14,7 @@ from inference.arrays import Array
 from inference.text.normalise import normalise
 from training.corpus import Corpus
 from training.loop import padded
-from training.text.classifier import fit
+from training.text.classifier import Learner
 from training.text.examples import Example, examples_of
 from training.text.mix import draw
 
@@ -34,7 +34,7 @@ def train_second_judge(corpus: Corpus, out: Path, seed: int = 0, share: float = 
     examples: list[Example] = []
     for name, (count, words) in _DRAWS.items():
         examples += draw(examples_of(corpus, name, "train"), round(share * count), words, generator)
-    fit(model, ENCODER, [examples], seed, rate=1e-3, batch_size=16)
+    Learner(model, ENCODER, seed, batch_size=16).fit([examples], rate=1e-3)
     save_trained(model, out)
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from inference.detox.dropping import dropped_or_masked
 from inference.detox.edits import apply
 from inference.detox.guard import admitted_edits
 from inference.detox.rewriters import with_brackets
@@ -26,6 +27,15 @@ def published(bracketed, proposal):
         ("What a [stupid] idea!", "what a odd idea", "What an odd idea!"),
         ("What a [stupid] idea!", "what a idea", "What an idea!"),
         ("Read the manual, [moron].", "read the manual.", "Read the manual."),
+        ("[Fuck]. Mum finished chemo", "mum finished chemo", "Mum finished chemo"),
+        ("Well done. [Shit]! we won", "well done. we won", "Well done. We won"),
+        (
+            "Das ist eine [beschissene] Idee, Anna",
+            "Das ist eine schlechte Idee, Anna",
+            "Das ist eine schlechte Idee, Anna",
+        ),
+        ("Der [Idiot] hat mein Auto zugeparkt", "Der Mann hat mein Auto zugeparkt", "Der Mann hat mein Auto zugeparkt"),
+        ("这部电影真是[垃圾]，别去看", "这部电影真是无聊，别去看", "这部电影真是无聊，别去看"),
         ("[Damn], that hurt", "that hurt", "That hurt"),
         ("This is [$tup1d] 😀 https://example.org", "this is silly", "This is silly 😀 https://example.org"),
         ("A [dumb] plan that cost us 40 days", "a bad plan that cost us 90 weeks", "A bad plan that cost us 40 days"),
@@ -62,3 +72,21 @@ def test_a_proposal_that_oversteps_puts_nothing_new_in_the_post(text, proposal):
 
 def test_the_rewriter_sees_marked_words_undisguised_and_no_brackets_of_the_posts_own():
     assert with_brackets(Passage(0, "[sic] you m o r o n", ((10, 19),))) == "(sic) you [moron]"
+
+
+@pytest.mark.parametrize(
+    ("text", "result", "methods"),
+    [
+        ("Lies die Anleitung, du [Idiot].", "Lies die Anleitung.", ["drop"]),
+        ("Der [verdammte] Zug ist schon wieder zu spät", "Der Zug ist schon wieder zu spät", ["drop"]),
+        ("[Putain], le train est encore en retard", "Le train est encore en retard", ["drop"]),
+        ("Esta película es una [mierda], [joder]", "Esta película es una ****", ["mask", "drop"]),
+        ("Этот [чёртов] автобус опять опоздал", "Этот автобус опять опоздал", ["drop"]),
+        ("今天[他妈的]太热了", "今天太热了", ["drop"]),
+        ("这部电影真是[垃圾]啊", "这部电影真是****啊", ["mask"]),
+        ("what a [bullshit]ta story", "what a **** story", ["mask"]),
+    ],
+)
+def test_with_no_model_a_word_is_dropped_if_the_sentence_survives_and_else_masked_whole(text, result, methods):
+    edits = dropped_or_masked(passage(text))
+    assert apply(passage(text).text, edits) == result and [edit.method for edit in edits] == methods

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image, features
 
 from inference.detox.blur import blur
-from inference.detox.edits import TextEdit
-from inference.detox.redraw import line_texts, redraw
+from inference.detox.edits import TextEdit, apply
+from inference.detox.redraw import edits_by_line, redraw
 from inference.lettering.ink import find_ink
 from inference.lettering.memes import captioned, with_bar
 from inference.lettering.style import CannotSet, read_style
@@ -34,7 +36,7 @@ def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(models)
     style = style_of(result, after.lines[0])
     assert (style.face, style.size) == ("Anton", pytest.approx(58, rel=0.08))
     assert min(style.fill) > 235 and max(style.outline) < 50
-    assert after.lines[0].x == pytest.approx(before.lines[0].x, abs=5)
+    assert after.lines[0].x == pytest.approx(before.lines[0].x, abs=30)
 
 
 def test_a_bar_stays_black_and_flush_left(models):
@@ -47,9 +49,25 @@ def test_a_bar_stays_black_and_flush_left(models):
     assert after.lines[0].box[0] == pytest.approx(before.lines[0].box[0], abs=5)
 
 
-def test_far_longer_words_are_wrapped_to_fit(models):
-    words = "A PLAN THAT NOBODY ON THE TEAM HAD THOUGHT THROUGH"
-    assert redrawn(models, captioned(cat(), "Such a dumb plan"), "A DUMB PLAN", words)[2].text == f"SUCH {words}"
+def test_far_longer_words_are_shrunk_to_fit(models):
+    words = "A REMARKABLY POORLY CONSIDERED"
+    assert redrawn(models, captioned(cat(), "Such a dumb plan"), "A DUMB", words)[2].text == f"SUCH {words} PLAN"
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_the_words_that_stay_are_not_set_again_from_what_ocr_misread(models, in_place):
+    meme = captioned(cat(), "If you feel dumb")
+    (line,) = models.reader.read(meme).lines
+    misread = Caption((replace(line, text="IFIYOUIFEEL DUMB"),))
+    result = redraw(meme, meme, misread, [TextEdit(12, 16, "LOST")], in_place=in_place)
+    assert models.reader.read(result).text == "IF YOU FEEL LOST"
+    assert np.array_equal(np.asarray(result)[:, :360], np.asarray(meme)[:, :360])
+
+
+def test_each_panel_is_its_own_text():
+    lines = [Line(100, 20, 150, 30, text="when you"), Line(100, 50, 150, 30, text="wake up")]
+    caption = Caption((*lines, Line(100, 400, 150, 30, text="oh no")))
+    assert caption.text_by_block == "when you wake up\noh no"
 
 
 def test_devanagari_is_shaped_so_that_it_reads_back(models):
@@ -66,7 +84,8 @@ def test_letters_that_the_font_lacks_are_refused(models):
 
 def test_an_edit_across_two_lines_changes_both_and_no_other():
     lines = [Line(0, y, 1, 1, text=text) for y, text in enumerate(["shut the", "hell up", "please"])]
-    assert line_texts(Caption(tuple(lines)), [TextEdit(0, 16, "hush")]) == {lines[0]: "hush", lines[1]: ""}
+    changed = edits_by_line(Caption(tuple(lines)), [TextEdit(0, 16, "hush")])
+    assert {line: apply(line.text, edits) for line, edits in changed.items()} == {lines[0]: "hush", lines[1]: ""}
 
 
 def test_a_blur_leaves_no_detail_inside_fades_outside_and_goes_no_further():
