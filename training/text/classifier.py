@@ -103,5 +103,9 @@ def train_classifier(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.
     model, mix = from_first_model(), Mix(corpus, random.Random(seed))
     learner = Learner(model, TEXT_ENCODER, seed)
     learner.fit([mix.one_pass(share * public, share) for public in (0.65, 0.35)], rate=1e-3)
+    before = {weight: weight.detach().clone() for weight in model.parameters() if weight.requires_grad}
     learner.fit([mix.last_pass(learner.hardest, share)], rate=5e-4)
+    # The last pass halves the false alarms, but forgets veiled threats. The mean of the two keeps most of each.
+    for weight, earlier in before.items():
+        weight.data.lerp_(earlier, 0.5)
     save_trained(model, out)
