@@ -7,10 +7,13 @@ DOTS = (while sleep 2 && kill -0 $$$$ 2>/dev/null; do printf .; done) & trap 'ki
 # uv compiles no bytecode, and without any a worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint chaos reference install
+.PHONY: demo serve test lint chaos reference install
 
 demo: $(INSTALLED)
 	$(BIN)/memedetox demo $(if $(INPUT),"$(INPUT)")
+
+serve: $(INSTALLED)
+	$(BIN)/memedetox serve
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile

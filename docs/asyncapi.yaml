@@ -33,6 +33,14 @@ channels:
         payload:
           $ref: '#/components/schemas/Cleaned'
         bindings: *id001
+  reviews:
+    address: null
+    description: Reviewers' decisions. Unset, none are read.
+    messages:
+      reviews:
+        payload:
+          $ref: '#/components/schemas/Review'
+        bindings: *id001
   dead_letters:
     address: dead-letters
     description: Posts that could not be judged.
@@ -71,6 +79,10 @@ operations:
     action: send
     channel:
       $ref: '#/channels/cleaned'
+  reviews:
+    action: receive
+    channel:
+      $ref: '#/channels/reviews'
   dead_letters:
     action: send
     channel:
@@ -430,6 +442,93 @@ components:
       - id
       title: Post
       type: object
+    Reason:
+      description: A rule with `all` gives one for each score. One that names no score, such as `block-list`, has nulls.
+      properties:
+        rule:
+          title: Rule
+          type: string
+        score:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Score
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Value
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Threshold
+        media:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: The picture's index, or null for the post's text.
+          title: Media
+        spans:
+          default: []
+          description: Code points in that text or caption, where known.
+          items:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - type: integer
+            type: array
+          title: Spans
+          type: array
+      required:
+      - rule
+      title: Reason
+      type: object
+    Review:
+      description: What a person decided about one revision of a post. Unknown fields are ignored.
+      properties:
+        post:
+          $ref: '#/components/schemas/Post'
+          description: The post as it was sent.
+        action:
+          enum:
+          - allow
+          - detox
+          - block
+          title: Action
+          type: string
+        labels:
+          additionalProperties:
+            type: boolean
+          default: {}
+          description: 'For `train` and `evaluate`, such as `{"hate": false}`.'
+          title: Labels
+          type: object
+        decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Of the verdict that was reviewed. The worker does not use it.
+          title: Decision Id
+        reviewed_at:
+          anyOf:
+          - type: string
+          - type: number
+          - type: 'null'
+          default: null
+          description: The worker does not use it.
+          title: Reviewed At
+      required:
+      - post
+      - action
+      title: Review
+      type: object
     Rewrite:
       properties:
         kind:
@@ -534,6 +633,21 @@ components:
           - type: 'null'
           default: null
           title: Rule
+        reasons:
+          default: []
+          description: For the rule that decided, and for `at-risk` whenever it matches.
+          items:
+            $ref: '#/components/schemas/Reason'
+          title: Reasons
+          type: array
+        decided_by:
+          default: model
+          description: A reviewer's outranks the model's for the same revision.
+          enum:
+          - model
+          - reviewer
+          title: Decided By
+          type: string
         class:
           anyOf:
           - enum:

@@ -12,7 +12,9 @@ from confluent_kafka import Consumer
 
 
 def rank(verdict: dict) -> tuple:
-    """An error never replaces a judgement of the same revision."""
+    """For one revision, a reviewer outranks the model, and an error never replaces a judgement."""
+    if verdict.get("decided_by") == "reviewer":  # By the review's offset, so that a redelivery undoes no later one.
+        return verdict["revision"], 2, verdict["source"]["offset"]
     return verdict["revision"], verdict["action"] != "error", datetime.fromisoformat(verdict["decided_at"])
 
 

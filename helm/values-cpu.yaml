@@ -13,3 +13,9 @@ detox:
   resources:
     requests: {cpu: "2", memory: 4Gi}
     limits: {cpu: "2", memory: 4Gi}
+
+serve:
+  gpus: 0
+  resources:
+    requests: {cpu: "2", memory: 4Gi}
+    limits: {cpu: "2", memory: 4Gi}

@@ -31,6 +31,8 @@ kafka:
     uncertain: uncertain
     cleaned: cleaned
     deadLetters: dead-letters
+    # Reviewers' decisions, which the classify pods read. Empty, none are read.
+    reviews: ""
   # Of the records that the workers write: none, gzip, snappy, lz4 or zstd.
   compression: gzip
   # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
@@ -90,7 +92,7 @@ policy:
   existingConfigMap: ""
   # `--set-file policy.content=policy.yaml`. Empty, the default policy. A change restarts no pod.
   content: ""
-  # Small hash lists, by file name. A ConfigMap holds about 14,000 hashes: mount larger lists as a volume.
+  # Small hash lists and word lists, by file name. A ConfigMap holds about 14,000 hashes: mount larger lists as a volume.
   files: {}
 
 classify:
@@ -117,6 +119,19 @@ interpret:
     requests: {cpu: "1", memory: 3Gi}
     limits: {cpu: "1", memory: 3Gi}
   autoscaling: {minReplicas: 1, maxReplicas: 4, lagPerPod: 20}
+
+# The HTTP server, behind the Service <release>-serve on port 9464.
+serve:
+  enabled: false
+  # With the key `api-keys`, comma-separated.
+  existingSecret: ""
+  # Take every request, since something else guards the Service.
+  noApiKeys: false
+  replicas: 2
+  gpus: 1
+  resources:
+    requests: {cpu: "4", memory: 6Gi}
+    limits: {cpu: "4", memory: 6Gi}
 
 # For the pods that have a GPU.
 gpu:
@@ -162,6 +177,8 @@ networkPolicy:
   enabled: false
   # Who may read /metrics, as NetworkPolicy peers.
   metricsFrom: []
+  # Who may call the serve pods.
+  serveFrom: []
   # NetworkPolicy egress rules for Kafka, the media stores and the language models. DNS is always allowed.
   egress: []
 

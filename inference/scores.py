@@ -43,6 +43,7 @@ THREAT = Score(
     editable=False,
     post_class="hateful",
 )
+SELF_HARM = Score("self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False)
 ABUSE = Score(
     "abuse",
     "The higher of `insult` and `profanity`",
@@ -68,7 +69,7 @@ INTERPRETED = Score(
 SCORES = (
     HATE,
     THREAT,
-    Score("self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False),
+    SELF_HARM,
     Score(
         "sexual",
         "Sexually explicit words, or sexual harassment",

@@ -5,7 +5,20 @@ import sys
 import typer
 
 from inference.errors import DependencyDown, SetupError
-from memedetox.commands import bench, demo, doctor, evaluate, export, moderate, replay, schema, send, train, worker
+from memedetox.commands import (
+    bench,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    moderate,
+    replay,
+    schema,
+    send,
+    serve,
+    train,
+    worker,
+)
 from memedetox.commands.explain import explain
 from memedetox.commands.hash import hash_pictures
 from memedetox.commands.policy import policy
@@ -21,6 +34,7 @@ for command in (
     moderate.moderate,
     explain,
     worker.worker,
+    serve.serve,
     demo.demo,
     send.send,
     replay.replay,

@@ -8,6 +8,7 @@ import yaml
 from pydantic.fields import FieldInfo
 
 from inference.scores import SCORES
+from memedetox.web.settings import ServerSettings
 from moderation.settings import ModerationSettings
 from streams import asyncapi
 from streams.monitoring.metrics import Metrics
@@ -17,7 +18,7 @@ _NOTICE = "Made from the code by `make reference`."
 
 
 def pages() -> dict[str, str]:
-    fields = ModerationSettings.model_fields | StreamSettings.model_fields
+    fields = ModerationSettings.model_fields | StreamSettings.model_fields | ServerSettings.model_fields
     settings = [f"| `{name.upper()}` | {_default(field)} | {_meaning(field)} |" for name, field in fields.items()]
     metrics = [
         f"| `{metric.name}` | {metric.kind} | {', '.join(f'`{label}`' for label in metric.labels)} | {metric.meaning} |"

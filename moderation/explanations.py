@@ -12,10 +12,14 @@ from inference.interpret.opinion import Meme, OpinionStatus
 from inference.scores import HARM, WORD_SCORES
 from moderation.cleaning.locate import Locator
 from moderation.judging.judgement import Judgement, PictureJudgement
+from moderation.policy.diff import decide_again
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Policy
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import ModerationService
+
+_NOTABLE = 0.1
 
 
 class Mark(BaseModel):
@@ -55,24 +59,25 @@ class Explanation(BaseModel):
     verdict: Verdict
     text: MarkedText | None = None
     media: list[ExplainedPicture] = []
+    stored: Verdict | None = Field(None, description="The verdict that the post got at the time, if it was given.")
+    differences: list[str] = Field([], description="How today's decision differs from the stored one.")
 
 
 @dataclass(frozen=True)
 class Explainer:
     _service: ModerationService
 
-    def explain(self, post: ReceivedPost) -> Explanation:
+    def explain(self, post: ReceivedPost, stored: Verdict | None = None) -> Explanation:
         """The verdict is the one that `moderate` gives, but every picture is interpreted."""
         verdict, judgement = self._service.moderate(post, detox=False).verdict, self._service.examine(post)
+        plain = Explanation(verdict=verdict, stored=stored, differences=_differences(stored, verdict) if stored else [])
         if not isinstance(judgement, Judgement) or not isinstance(post.content, Content):
-            return Explanation(verdict=verdict)
+            return plain
         text, locator = post.content.text, self._service.locator(post.metadata)
         policy = self._service.rulebook.for_post(post.metadata).policy
-        return Explanation(
-            verdict=verdict,
-            text=_words(locator, policy, text, judgement.text) if text and judgement.text else None,
-            media=[self._picture(locator, policy, picture, text) for picture in judgement.pictures],
-        )
+        plain.text = _words(locator, policy, text, judgement.text) if text and judgement.text else None
+        plain.media = [self._picture(locator, policy, picture, text) for picture in judgement.pictures]
+        return plain
 
     def _picture(
         self, locator: Locator, policy: Policy, picture: PictureJudgement, text: str | None
@@ -114,4 +119,28 @@ def _words(locator: Locator, policy: Policy, text: str, part: ScoredPart) -> Mar
         for passage in locator.words(text, score)
         for start, end in passage.spans
     ]
+    for score in sorted(part.listed.keys() & policy.fired(part.scores)):
+        marked += [Mark(word=text[start:end], span=(start, end), score=score) for start, end in part.listed[score]]
     return MarkedText(text=text, marked=marked)
+
+
+def explain_without_post(stored: Verdict, rulebook: Rulebook) -> Explanation:
+    """A verdict holds no post, so only today's policy can be tried, on the scores of the time."""
+    if not stored.scores:
+        return Explanation(verdict=stored, stored=stored)
+    decision = decide_again(rulebook, stored)
+    today = stored.model_copy(update={"action": decision.action, "rule": decision.rule, "policy": rulebook.label})
+    return Explanation(verdict=stored, stored=stored, differences=_differences(stored, today))
+
+
+def _differences(stored: Verdict, today: Verdict) -> list[str]:
+    if (stored.action, stored.rule) == (today.action, today.rule):
+        return []
+    was, now = (f"{each.action}, by {each.rule or 'no rule'}" for each in (stored, today))
+    causes = (name for name in ("model", "policy") if getattr(stored, name) != getattr(today, name))
+    moved = (name for name in stored.scores if abs(stored.scores[name] - today.scores.get(name, 0)) >= _NOTABLE)
+    return [
+        f"It was {was}. Today it would be {now}",
+        *(f"The {name} was {getattr(stored, name)}, and is {getattr(today, name)}" for name in causes),
+        *(f"{name} was {stored.scores[name]:.2f}, and is {today.scores.get(name, 0):.2f}" for name in moved),
+    ]

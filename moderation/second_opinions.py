@@ -16,7 +16,7 @@ from inference.interpret.prompts import interpreter_name
 from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
 from inference.runtime.bundle import HeadSpec
-from inference.scores import INTERPRETED
+from inference.scores import INTERPRETED, SELF_HARM
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 from moderation.judging.judgement import Judgement
@@ -24,7 +24,7 @@ from moderation.judging.verdicts import decision_id
 from moderation.policy.breaker import Breaker
 from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision, Policy
-from moderation.posts.messages import Interpretation, Verdict
+from moderation.posts.messages import Interpretation, Reason, Verdict
 from moderation.posts.reading import Content, ReceivedPost
 
 if TYPE_CHECKING:
@@ -110,7 +110,18 @@ class SecondOpinions:
         firmer = _firmer(rulebook.policy, Decision(fast.action, fast.rule), opinion.score, breaker)
         if firmer is None:
             return verdict
-        verdict = verdict.model_copy(update={"action": firmer.action, "rule": firmer.rule, "policy": rulebook.label})
+        reasons = [
+            Reason(
+                rule=firmer.rule or "",
+                score=each.score,
+                value=opinion.score,
+                threshold=each.at_least,
+                media=escalation.media,
+            )
+            for each in firmer.thresholds
+        ] + [reason for reason in fast.reasons if reason.score == SELF_HARM.name]
+        changes = {"action": firmer.action, "rule": firmer.rule, "reasons": reasons, "policy": rulebook.label}
+        verdict = verdict.model_copy(update=changes)
         return verdict.model_copy(update={"decision_id": decision_id(verdict)})
 
 

@@ -4,21 +4,24 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
-from inference.budget import WORK, Budget, TimedBudget
+from inference.budget import WORK, Budget, OverBudget, TimedBudget
 from inference.detectors.categories import Categories, load_categories
 from inference.detectors.models import Models
+from inference.detox.edits import Span
 from inference.detox.models import CleaningModels
 from inference.detox.rewriters import Rewriter
+from inference.detox.words import WordFinder
 from inference.errors import BadPost, SetupError
 from inference.interpret.cache import DescriptionCache, MemoryCache
 from inference.interpret.opinion import Escalation
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
 from inference.scores import INTERPRETED
+from inference.text.lists.lexicon import PREFIX
 from inference.timing import Stopwatch
 from moderation.cleaning.cleaner import Cleaner
 from moderation.cleaning.locate import Locator
@@ -28,13 +31,14 @@ from moderation.cleaning.wording import WordingChooser
 from moderation.judging.judge import Judge
 from moderation.judging.judgement import Judgement
 from moderation.judging.readings import Readings
+from moderation.judging.reasons import reasons_for
 from moderation.judging.reposts import RepostCache
 from moderation.judging.verdicts import verdict_of
 from moderation.policy.breaker import Breaker
 from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Policy
 from moderation.posts.messages import Cleaned, Source, Verdict
-from moderation.posts.reading import ReceivedPost
+from moderation.posts.reading import Content, ReceivedPost
 from moderation.second_opinions import SecondOpinions
 from moderation.settings import ModerationSettings
 
@@ -69,6 +73,7 @@ class ModeratedPost:
     post: ReceivedPost
     verdict: Verdict
     cleaned: CleanedPost | None = None
+    readings: Readings | None = None
 
 
 class ModerationService:
@@ -117,7 +122,8 @@ class ModerationService:
     @property
     def score_names(self) -> set[str]:
         """The scores that `judge` can give."""
-        return (self._runtime.bundle.manifest.score_names - {INTERPRETED.name}) | set(self.categories)
+        listed = {PREFIX + name for name in self.rulebook.policy.words}
+        return (self._runtime.bundle.manifest.score_names - {INTERPRETED.name}) | set(self.categories) | listed
 
     @property
     def is_breaker_open(self) -> bool:
@@ -138,20 +144,34 @@ class ModerationService:
         """Take a post through `judge`, `consult` and `clean` in a row, as far as it needs them."""
         judged = self.judge(post)
         verdict = self.consult(lambda: post, judged.verdict, judged.escalation) if judged.escalation else judged.verdict
-        if not detox or verdict.action != "detox":
+        if verdict.action != "detox":
             return ModeratedPost(post, verdict)
-        return ModeratedPost(post, verdict, self.clean(post, CleaningOrder.after(verdict), judged.readings))
+        moderated = ModeratedPost(post, verdict, readings=judged.readings)
+        return self.with_cleaning(moderated) if detox else moderated
 
-    def judge(self, post: ReceivedPost, source: Source | None = None) -> JudgedPost:
-        """Score a post and apply the policy. `source` is its place in Kafka, if it has one."""
+    def with_cleaning(self, flagged: ModeratedPost) -> ModeratedPost:
+        """Finish a post that `moderate` sent to detox and was told not to clean."""
+        return replace(
+            flagged, cleaned=self.clean(flagged.post, CleaningOrder.after(flagged.verdict), flagged.readings)
+        )
+
+    def judge(self, post: ReceivedPost, source: Source | None = None, *, is_live: bool = True) -> JudgedPost:
+        """Score a post and apply the policy. `source` is its place in Kafka, if it has one.
+
+        A post that `is_live` counts towards the breaker. One that comes back with a reviewer's decision does not.
+        """
         rulebook, categories = self._rules_for(post.metadata)
-        judgement = Judge(self._models, rulebook, categories).judge(post.content, self._reposts)
+        judgement = self._judge_with(rulebook, categories).judge(post.content, self._reposts)
         if isinstance(judgement, BadPost):
             return JudgedPost(verdict_of(post, judgement, source, self.model_version, rulebook), judgement)
-        if self._breaker:
+        if self._breaker and is_live:
             judgement = judgement.decided(self._breaker.guard(judgement.decision, rulebook.policy.breaker))
         escalation = self.opinions.escalation(rulebook, judgement, f"{post.id} {post.revision}")
-        return JudgedPost(verdict_of(post, judgement, source, self.model_version, rulebook), judgement, escalation)
+        text = post.content.text if isinstance(post.content, Content) else None
+        find = partial(self._words_behind, rulebook, Budget(WORK, judgement.cost))
+        reasons = reasons_for(judgement, text, rulebook, find if self._settings.reason_spans else None)
+        verdict = verdict_of(post, judgement, source, self.model_version, rulebook, reasons)
+        return JudgedPost(verdict, judgement, escalation)
 
     def refuse(self, post: ReceivedPost, cause: BadPost, source: Source | None = None) -> Verdict:
         """Give an `error` verdict without running any model."""
@@ -176,7 +196,7 @@ class ModerationService:
     ) -> CleanedPost:
         """Clean a flagged post under the policy as it is now, or withhold it. `rewriter` replaces the usual one."""
         rulebook, categories = self._rules_for(post.metadata)
-        judge = Judge(self._models, rulebook, categories)
+        judge, models = self._judge_with(rulebook, categories), self._models.under(rulebook.lexicon)
         tools = self.load_cleaning_models()
         with self._cleanings:
             deadline = time.monotonic() + self._settings.clean_deadline
@@ -184,19 +204,22 @@ class ModerationService:
             if isinstance(before, BadPost) or isinstance(post.content, BadPost):
                 return CleanedPost(cleaned_of(order, Cleaning("unsupported"), post.metadata), before, Cleaning())
             budget, stopwatch = TimedBudget(WORK, before.cost, deadline), self._runtime.stopwatch
+            rulebook = rulebook.for_cleaning(before.scores)
             locator = self._locator(rulebook, categories, budget)
             wording = WordingChooser(
-                self._models, rulebook.policy, rewriter or tools.rewriter, tools.proofreader, stopwatch, budget
+                models, rulebook.policy, rewriter or tools.rewriter, tools.proofreader, stopwatch, budget
             )
-            cleaner = Cleaner(judge, rulebook, locator, wording, self._models, categories, stopwatch, budget)
+            cleaner = Cleaner(judge, rulebook, locator, wording, models, categories, stopwatch, budget)
             cleaning = cleaner.clean(post.content.text, before)
+        if order.decided_by == "reviewer" and not (cleaning.reason or cleaning.edits):
+            cleaning = Cleaning("still_harmful")  # The reviewer saw a fault that no model can find.
         if cleaning.reason and budget.is_late:
             log.warning("cleaning_past_deadline")
         return CleanedPost(cleaned_of(order, cleaning, post.metadata), before, cleaning)
 
     def examine(self, post: ReceivedPost, readings: Readings | None = None) -> Judgement | BadPost:
         """Judge a post and keep the models' inputs, for explaining or evaluating. No cache or breaker applies."""
-        return self._examine(Judge(self._models, *self._rules_for(post.metadata)), post, readings)
+        return self._examine(self._judge_with(*self._rules_for(post.metadata)), post, readings)
 
     def locator(self, metadata: Mapping[str, Any]) -> Locator:
         """Finds the words and regions behind the scores of a post with this metadata, with no budget."""
@@ -215,12 +238,22 @@ class ModerationService:
         rulebook, categories = self._rules
         return rulebook.for_post(metadata), categories
 
+    def _judge_with(self, rulebook: Rulebook, categories: Categories) -> Judge:
+        return Judge(self._models.under(rulebook.lexicon), rulebook, categories)
+
+    def _words_behind(self, rulebook: Rulebook, budget: Budget, text: str, score: str) -> list[Span]:
+        """None are known if the post's budget runs out first."""
+        finder = WordFinder(self._models.text_scorer.under(rulebook.lexicon), [score], budget)
+        try:
+            return [span for passage in finder.find(text) for span in passage.spans]
+        except OverBudget:
+            return []
+
     def _examine(self, judge: Judge, post: ReceivedPost, readings: Readings | None) -> Judgement | BadPost:
         is_usable = readings and readings.model == self.model_version
         return judge.judge(post.content, known=readings.by_file if readings and is_usable else {})
 
     def _locator(self, rulebook: Rulebook, categories: Categories, budget: Budget) -> Locator:
         heat_maps, stopwatch = self.load_cleaning_models().heat_maps, self._runtime.stopwatch
-        return Locator(
-            rulebook.policy, self._models.text_scorer, heat_maps, self._models.heads, categories, stopwatch, budget
-        )
+        scorer = self._models.text_scorer.under(rulebook.lexicon)
+        return Locator(rulebook.policy, scorer, heat_maps, self._models.heads, categories, stopwatch, budget)

@@ -30,6 +30,9 @@ class MediaSettings(EnvironmentSettings):
 class ModerationSettings(MediaSettings, InferenceSettings):
     policy: str = Field("default", description="`default`, `detox-all` or a policy file.")
     repost_cache_mb: int = Field(64, ge=0, description="Memory for the scores of content already seen. 0 is off.")
+    reason_spans: bool = Field(
+        False, description="Also give the words behind a model's score in `reasons`. It slows each flagged post."
+    )
     clean_deadline: float = Field(
         120, gt=0, description="Seconds for cleaning one post. A worker allows half of `STALL_TIMEOUT` at most."
     )

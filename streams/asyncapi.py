@@ -7,6 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from moderation.posts.messages import Cleaned, Verdict
 from moderation.posts.reading import Post
+from moderation.posts.reviews import Review
 from streams import records
 from streams.settings import StreamSettings
 
@@ -22,14 +23,14 @@ _LETTER_HEADERS = {
 
 def document() -> dict[str, Any]:
     payloads, definitions = models_json_schema(
-        [(Post, "validation"), (Verdict, "serialization"), (Cleaned, "serialization")],
+        [(Post, "validation"), (Verdict, "serialization"), (Cleaned, "serialization"), (Review, "validation")],
         ref_template="#/components/schemas/{model}",
     )
     # AsyncAPI gives this OpenAPI keyword another shape.
     del definitions["$defs"]["Cleaned"]["properties"]["edits"]["items"]["discriminator"]
     messages: dict[str, Any] = {
         name: {"payload": payload, "bindings": _KEY}
-        for name, payload in zip(("posts", "verdicts", "cleaned"), payloads.values(), strict=True)
+        for name, payload in zip(("posts", "verdicts", "cleaned", "reviews"), payloads.values(), strict=True)
     }
     headers = {name: {"type": "string", "description": meaning} for name, meaning in _LETTER_HEADERS.items()}
     messages["dead_letters"] = {
@@ -47,7 +48,10 @@ def document() -> dict[str, Any]:
             for name, topic in topics.items()
         },
         "operations": {
-            name: {"action": "receive" if name == "posts" else "send", "channel": {"$ref": f"#/channels/{name}"}}
+            name: {
+                "action": "receive" if name in {"posts", "reviews"} else "send",
+                "channel": {"$ref": f"#/channels/{name}"},
+            }
             for name in topics
         },
         "components": {"schemas": definitions["$defs"]},

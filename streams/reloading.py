@@ -20,7 +20,7 @@ log = structlog.get_logger()
 async def reload_policy(service: ModerationService, name: str, metrics: Metrics, on_loaded: Callable[[], None]) -> None:
     """Watch the policy `name` for ever. A wrong edit is reported once, and the last good policy stays."""
     loaded, seen = None, None
-    files = [Policy.path_of(name), *_lists_of(service.rulebook.policy)]
+    files = [Policy.path_of(name), *service.rulebook.policy.files]
     while True:
         await asyncio.sleep(_SECONDS)
         before, seen = seen, _states(files)
@@ -30,7 +30,7 @@ async def reload_policy(service: ModerationService, name: str, metrics: Metrics,
         loaded, label = seen, service.rulebook.label
         try:
             policy = Policy.load(name)
-            files = [files[0], *_lists_of(policy)]
+            files = [files[0], *policy.files]
             await asyncio.to_thread(service.set_policy, policy)
         except Exception as error:  # Whatever an edit does, it must not stop every worker at once.
             cause = str(error) if isinstance(error, SetupError) else type(error).__name__
@@ -41,10 +41,6 @@ async def reload_policy(service: ModerationService, name: str, metrics: Metrics,
                 log.info("policy_loaded", policy=service.rulebook.label)
             metrics.policy_refused.set(0)
             on_loaded()
-
-
-def _lists_of(policy: Policy) -> list[Path]:
-    return [*policy.list_files("block"), *policy.list_files("allow")]
 
 
 def _states(files: Iterable[Path]) -> list[tuple[int, int, int] | None]:

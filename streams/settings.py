@@ -13,6 +13,7 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
+from inference.settings import EnvironmentSettings
 from moderation.settings import MediaSettings, comma_separated
 
 KafkaName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
@@ -22,7 +23,21 @@ _upper_case = BeforeValidator(lambda value: value.strip().upper() if isinstance(
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class StreamSettings(MediaSettings):
+class ProcessSettings(EnvironmentSettings):
+    """Those that `worker` and `serve` share."""
+
+    drain_timeout: float = Field(
+        45, gt=0, le=80, description="Seconds to finish the posts in hand, on a stop or rebalance."
+    )
+    stall_timeout: float = Field(
+        300, gt=0, description="Seconds on one post, or with no progress, before `/healthz` fails."
+    )
+    http_host: str = Field("127.0.0.1", description="Where the probes, or `serve`, listen. In a container, `0.0.0.0`.")
+    http_port: int = Field(9464, ge=0, le=65535, description="Port of `/metrics`, `/healthz`, `/readyz` and `serve`.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the worker's own logs.")
+
+
+class StreamSettings(ProcessSettings, MediaSettings):
     brokers: str = Field(
         "127.0.0.1:9092",
         pattern=r"^\s*[^\s,/]+:\d+\s*(,\s*[^\s,/]+:\d+\s*)*$",
@@ -56,6 +71,7 @@ class StreamSettings(MediaSettings):
     topic_uncertain: KafkaName = Field("uncertain", description="Private: memes on their way to the interpreter.")
     topic_cleaned: KafkaName = Field("cleaned", description="A record for every `detox` verdict.")
     topic_dead_letters: KafkaName = Field("dead-letters", description="Posts that could not be judged.")
+    topic_reviews: KafkaName | None = Field(None, description="Reviewers' decisions. Unset, none are read.")
     partitions: int = Field(4, ge=1, description="Partitions of a topic that the worker has to create.")
     batch_size: int = Field(
         64, ge=1, le=1024, description="Most posts with pictures that classify has in hand, beside as many without."
@@ -63,15 +79,6 @@ class StreamSettings(MediaSettings):
     retry_for: float = Field(120, ge=0, description="Seconds for which a post waits for a server that is down.")
     crash_limit: int = Field(2, ge=1, description="Crashes with one post alone in hand before it is dead-lettered.")
     session_timeout: float = Field(20, ge=6, le=90, description="Seconds before a dead worker's partitions move on.")
-    drain_timeout: float = Field(
-        45, gt=0, le=80, description="Seconds to finish the posts in hand, on a stop or rebalance."
-    )
-    stall_timeout: float = Field(
-        300, gt=0, description="Seconds on one post, or with no progress, before `/healthz` fails."
-    )
-    http_host: str = Field("127.0.0.1", description="Where the probes listen. In a container, `0.0.0.0`.")
-    http_port: int = Field(9464, ge=0, le=65535, description="Port of `/metrics`, `/healthz` and `/readyz`.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the worker's own logs.")
 
     @property
     def broker_list(self) -> list[str]:
@@ -79,8 +86,9 @@ class StreamSettings(MediaSettings):
 
     @property
     def topics(self) -> list[str]:
-        """Those that every deployment needs."""
-        return [self.topic_posts, self.topic_verdicts, self.topic_flagged, self.topic_cleaned, self.topic_dead_letters]
+        """Those that the deployment needs, whether or not it has an interpreter."""
+        always = [self.topic_posts, self.topic_verdicts, self.topic_flagged, self.topic_cleaned]
+        return [*always, self.topic_dead_letters, *filter(None, [self.topic_reviews])]
 
     @property
     def uses_tls(self) -> bool:

@@ -9,10 +9,8 @@ from typing import Any, Literal
 
 import structlog
 
-from inference.detectors.models import Models
 from inference.errors import SetupError
 from inference.runtime.bundle import Bundle
-from inference.runtime.device import Runtime
 from moderation.media.store import MediaStore
 from moderation.service import CLEANINGS_AT_ONCE, ModerationService
 from moderation.settings import ModerationSettings
@@ -20,19 +18,21 @@ from streams.agents.classify import Classify
 from streams.agents.detox import Detox
 from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.agents.interpret import Interpret
+from streams.agents.review import Review
 from streams.agents.self_check import SelfCheck
 from streams.kafka.delivery import Delivery, RecordHandler
 from streams.kafka.faust_app import App
 from streams.kafka.topics import Cluster
 from streams.kafka.turns import Turns
+from streams.live_service import LiveService
 from streams.monitoring.health import Health, Progress, serving
 from streams.monitoring.logs import die
 from streams.monitoring.metrics import Metrics
-from streams.reloading import reload_policy
 from streams.settings import StreamSettings
 
 Role = Literal["all", "classify", "detox", "interpret"]
 _LONGEST_GRACE = 60
+_REVIEWS_AT_ONCE = 4
 
 log = structlog.get_logger()
 
@@ -94,13 +94,11 @@ class Worker:
 async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings, settings: StreamSettings) -> None:
     metrics, interprets = Metrics(), bool(moderation.interpreter_url)
     names = ["classify", "detox", *["interpret"] * interprets] if role == "all" else [role]
+    names += ["review"] * bool("classify" in names and settings.topic_reviews)
     if "interpret" in names:
         moderation.require_interpreter()
         if moderation.interpreter_deadline >= settings.stall_timeout:
             raise SetupError("MEMEDETOX_INTERPRETER_DEADLINE must be less than MEMEDETOX_STALL_TIMEOUT")
-    moderation = moderation.model_copy(
-        update={"clean_deadline": min(moderation.clean_deadline, settings.stall_timeout / 2)}
-    )
     health = Health(settings.stall_timeout, {name: Progress() for name in names})
     async with serving(health, metrics.registry, settings) as port:
         log.info("starting", role=role, http_port=port)
@@ -112,24 +110,10 @@ async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings,
             health.agents["interpret"] = Progress()
         for warning in topics.warnings:
             log.warning("topic_check", advice=warning)
-        runtime = await asyncio.to_thread(Runtime, bundle, moderation, metrics.stopwatch)
-        models = await asyncio.to_thread(Models, runtime)
-        service = await asyncio.to_thread(ModerationService, runtime, models, moderation, with_breaker=True)
-
-        def report_policy() -> None:
-            metrics.in_use(runtime, service.rulebook)
-
-        report_policy()
-        metrics.breaker_open.set_function(lambda: service.is_breaker_open)
-        for progress in health.agents.values():
-            progress.queued_threads = models.limiter.queued_threads
-        in_use = {"model": bundle.version, "policy": service.rulebook.label, "device": runtime.device}
-        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=models.reader.tesseract.available)
+        live = await LiveService.load(bundle, moderation, settings, metrics, health.agents.values())
         worker = Worker(settings, health, metrics, topics.compacted)
-        await _add_agents(worker, service, moderation)
-        reloading = asyncio.create_task(reload_policy(service, moderation.policy, metrics, report_policy))
+        await _add_agents(worker, live.service, live.settings)
         await worker.run()
-        reloading.cancel()
 
 
 async def _add_agents(worker: Worker, service: ModerationService, moderation: ModerationSettings) -> None:
@@ -141,6 +125,8 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
 
     if "classify" in names:
         worker.add("classify", settings.topic_posts, Classify(*parts()), settings.batch_size)
+    if "review" in names and settings.topic_reviews:
+        worker.add("review", settings.topic_reviews, Review(*parts()), _REVIEWS_AT_ONCE)
     if "detox" in names:
         rewriter = (await asyncio.to_thread(service.load_cleaning_models)).rewriter
         impatient = ImpatientRewriter(rewriter, moderation.clean_deadline / 2) if moderation.llm_url else None

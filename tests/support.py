@@ -66,9 +66,19 @@ def post(post_id, text=None, *pictures, **fields):
     return json.dumps({"id": post_id, "text": text, "media": media} | fields).encode()
 
 
-def memedetox(*arguments, cwd=None, **settings):
+def review(message, action, **fields):
+    return json.dumps({"post": json.loads(message), "action": action} | fields).encode()
+
+
+def memedetox(*arguments, cwd=None, stdin=None, **settings):
     return subprocess.run(
-        [*SELF, *map(str, arguments)], env=environment(**settings), cwd=cwd, capture_output=True, text=True, timeout=900
+        [*SELF, *map(str, arguments)],
+        input=stdin,
+        env=environment(**settings),
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
 
 

@@ -125,3 +125,31 @@ groups:
         annotations:
           summary: Posts are being withheld because the language model or the media store does not answer.
           runbook_url: docs/runbook.md#memedetoxcleaningunavailable
+      - alert: MemedetoxRuleOverturned
+        expr: >-
+          sum by (job, rule) (increase(memedetox_reviews_total{job="memedetox", rule!="", outcome="overturned"}[1d])) > 30
+          and sum by (job, rule) (increase(memedetox_reviews_total{job="memedetox", outcome="overturned"}[1d]))
+            > 0.7 * sum by (job, rule) (increase(memedetox_reviews_total{job="memedetox"}[1d]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Reviewers overturn over 70% of the {{ $labels.rule }} rule's posts that they see.
+          runbook_url: docs/runbook.md#memedetoxruleoverturned
+      - alert: MemedetoxRequestsRefused
+        expr: >-
+          sum by (job) (rate(memedetox_http_requests_total{job="memedetox", status="429"}[5m]))
+          > 0.01 * sum by (job) (rate(memedetox_http_requests_total{job="memedetox"}[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of HTTP requests find the queue full.
+          runbook_url: docs/runbook.md#memedetoxrequestsrefused
+      - alert: MemedetoxRequestsFailing
+        expr: >-
+          sum by (job) (rate(memedetox_http_requests_total{job="memedetox", status=~"5.."}[5m]))
+          > 0.01 * sum by (job) (rate(memedetox_http_requests_total{job="memedetox"}[5m]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 1% of HTTP requests fail.
+          runbook_url: docs/runbook.md#memedetoxrequestsfailing

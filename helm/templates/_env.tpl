@@ -25,10 +25,21 @@
 {{- $_ := set $settings "INTERPRETER_DEADLINE" $v.interpreter.deadlineSeconds }}
 {{- $_ := set $settings "INTERPRETER_BUDGET" $v.interpreter.budget }}
 {{- $_ := set $settings "INTERPRETER_CONCURRENCY" $v.interpreter.concurrency }}
-{{- if and (eq .role "interpret") $v.interpreter.existingSecret }}
+{{- if and (has .role (list "interpret" "serve")) $v.interpreter.existingSecret }}
 - name: MEMEDETOX_INTERPRETER_API_KEY
   valueFrom:
     secretKeyRef: {name: {{ quote $v.interpreter.existingSecret }}, key: api-key}
+{{- end }}
+{{- end }}
+{{- if eq .role "serve" }}
+{{- if .agent.noApiKeys }}
+{{- $_ := set $settings "NO_API_KEYS" true }}
+{{- else }}
+- name: MEMEDETOX_API_KEYS
+  valueFrom:
+    secretKeyRef:
+      name: {{ required "serve needs serve.existingSecret, or serve.noApiKeys" .agent.existingSecret | quote }}
+      key: api-keys
 {{- end }}
 {{- end }}
 {{- range $topic, $name := $v.kafka.topics }}
@@ -52,7 +63,7 @@
 {{- end }}
 {{- if eq $v.kafka.sasl.mechanism "AWS_MSK_IAM" }}
 {{- $_ := set $settings "KAFKA_AWS_REGION" (required "AWS_MSK_IAM needs kafka.sasl.awsRegion" $v.kafka.sasl.awsRegion) }}
-{{- else }}
+{{- else if ne .role "serve" }}
 {{- range list "username" "password" }}
 - name: MEMEDETOX_KAFKA_{{ upper . }}
   valueFrom:

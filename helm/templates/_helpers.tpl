@@ -18,6 +18,11 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 classify detox{{ if (.Values.interpreter).url }} interpret{{ end }}
 {{- end }}
 
+{{/* The roles, and the HTTP server if it is on. */}}
+{{- define "memedetox.components" -}}
+{{ include "memedetox.roles" . }}{{ if (.Values.serve).enabled }} serve{{ end }}
+{{- end }}
+
 {{- define "memedetox.image" -}}
 {{- $flavour := eq .Values.device "cpu" | ternary "cpu" "cuda" -}}
 {{- printf "%s:%s" .Values.image.repository (.Values.image.tag | default (printf "%s-%s" .Chart.AppVersion $flavour)) -}}

@@ -1,5 +1,5 @@
 {{- $v := .Values }}
-{{- range $role := include "memedetox.roles" $ | splitList " " }}
+{{- range $role := include "memedetox.components" $ | splitList " " }}
 {{- $agent := get $v $role }}
 {{- if and $agent.gpus (eq $v.device "cpu") }}
 {{- fail (printf "device is cpu, so %s.gpus must be 0: use values-cpu.yaml" $role) }}
@@ -13,7 +13,7 @@ metadata:
     {{- include "memedetox.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $role }}
 spec:
-  {{- if not $v.keda.enabled }}
+  {{- if or (not $v.keda.enabled) (eq $role "serve") }}
   replicas: {{ $agent.replicas }}
   {{- end }}
   progressDeadlineSeconds: {{ add $v.startupSeconds 600 }}
@@ -57,7 +57,13 @@ spec:
         - name: worker
           image: {{ include "memedetox.image" $ | quote }}
           imagePullPolicy: {{ $v.image.pullPolicy }}
+          {{- if eq $role "serve" }}
+          command: [memedetox, serve]
+          # Requests keep coming until the Service has heard that the pod is stopping.
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
+          {{- else }}
           command: [memedetox, worker, --role, {{ $role }}]
+          {{- end }}
           env:
             {{- include "memedetox.env" (dict "root" $ "role" $role "agent" $agent) | trim | nindent 12 }}
           ports:

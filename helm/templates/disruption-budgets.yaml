@@ -1,5 +1,5 @@
 {{- if .Values.disruptionBudget.enabled }}
-{{- range $role := include "memedetox.roles" $ | splitList " " }}
+{{- range $role := include "memedetox.components" $ | splitList " " }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -10,7 +10,7 @@ spec:
     matchLabels:
       {{- include "memedetox.selector" . | nindent 6 }}
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [classify, detox, interpret]}
+      - {key: app.kubernetes.io/component, operator: In, values: [classify, detox, interpret, serve]}
   policyTypes: [Ingress, Egress]
   ingress:
     - ports: [{port: http}]
@@ -30,4 +30,25 @@ spec:
     {{- range .Values.networkPolicy.egress }}
     - {{ toJson . }}
     {{- end }}
+{{- end }}
+{{- if and .Values.networkPolicy.enabled (.Values.serve).enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "memedetox.name" . }}-serve
+  labels:
+    {{- include "memedetox.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "memedetox.selector" . | nindent 6 }}
+      app.kubernetes.io/component: serve
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: http}]
+      {{- if not .Values.networkPolicy.serveFrom }}
+      {{- fail "networkPolicy.serveFrom must let your platform reach the serve pods" }}
+      {{- end }}
+      from: {{ toJson .Values.networkPolicy.serveFrom }}
 {{- end }}

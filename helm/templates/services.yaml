@@ -1,4 +1,4 @@
-{{- range $role := include "memedetox.roles" $ | splitList " " }}
+{{- range $role := include "memedetox.components" $ | splitList " " }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,12 +1,13 @@
 """All the models together: a text or a picture goes in, and scores come out."""
 
+import copy
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
@@ -27,6 +28,7 @@ from inference.pictures.pdq import FrameHash, pdq
 from inference.runtime.bundle import HeadSpec
 from inference.runtime.device import Runtime
 from inference.scores import CLASSES, class_of
+from inference.text.lists.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ class Models:
         warming = self.clip.encoder.submit([self._blank_pixels])
         self.text_scorer.score(["kya haal hai"])  # Loads the dictionaries too.
         self._blank_features = np.zeros_like(warming[0].result())
+
+    def under(self, lexicon: Lexicon) -> Self:
+        """The same models, with a policy's own words."""
+        models = copy.copy(self)
+        models.text_scorer = self.text_scorer.under(lexicon)
+        return models
 
     def load_head(self, spec: HeadSpec) -> Head:
         """A head that was trained on an older text model gets that model."""
@@ -175,4 +183,6 @@ class Models:
             raise FloatingPointError("a model gave a score that is not a number")
         scores = {name: round(value, 4) for name, value in scores.items()}
         language = evidence.text.normalised.language
-        return ScoredPart(scores, post_class or class_of(scores), language, evidence, reading, frame)
+        return ScoredPart(
+            scores, post_class or class_of(scores), language, evidence, reading, frame, evidence.text.listed
+        )

@@ -1,13 +1,14 @@
 """What the models give for a text or a picture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from inference.arrays import Array
 from inference.detectors.text_scorer import ScoredText
 from inference.ocr.reader import Caption
 from inference.pictures.pdq import FrameHash
 from inference.scores import PostClass
+from inference.text.lists.lexicon import Matches
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class ScoredPart:
     reading: FrameReading | None = None
     frame: int = 0
     """Which of the judged frames it is of."""
+    listed: Matches = field(default_factory=dict)
 
     @property
     def caption(self) -> Caption:

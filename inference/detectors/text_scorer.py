@@ -1,8 +1,10 @@
 """Scores a text, however long it is."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
 from inference.runtime.device import Runtime
 from inference.runtime.gpu import Profile
-from inference.scores import FORMULAS
+from inference.scores import FORMULAS, WORDING_SCORES
+from inference.text.lists.lexicon import NO_LEXICON, Lexicon, Matches
 from inference.text.normalise import normalise
 from inference.text.normalise_v1 import normalise_v1
 from inference.text.tokens import Normalised
@@ -34,10 +37,20 @@ class ScoredText:
     normalised: Normalised
     scores: dict[str, float]
     features: Array
+    listed: Matches
 
 
 def _price(ids: Sequence[int]) -> float:
     return TOKEN * (len(ids) + _PADDING)
+
+
+def _excused(scored: ScoredText, without_allowed: ScoredText | None) -> ScoredText:
+    """Allowed words can only lower the scores for rudeness. They never excuse a threat or hate."""
+    if without_allowed is None:
+        return scored
+    rude = (name for name in WORDING_SCORES if name in scored.scores)
+    lower = {name: min(scored.scores[name], without_allowed.scores[name]) for name in rude}
+    return replace(scored, scores=scored.scores | lower)
 
 
 class TextScorer:
@@ -53,9 +66,31 @@ class TextScorer:
         # Padding costs a CPU as much as words do, so only windows of like length go together.
         spread = WINDOW + 1 if runtime.gpu_shapes else _PADDING
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
+        self.lexicon = NO_LEXICON
+
+    def under(self, lexicon: Lexicon) -> Self:
+        """The same model, which also scores the lexicon's lists and does not count its allowed words as rude."""
+        scorer = copy.copy(self)
+        scorer.lexicon = lexicon
+        return scorer
 
     def score(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[ScoredText]:
         """A long text is read in overlapping windows and scores as its worst one. Raises `OverBudget`."""
+        plain = {text: without for text in texts if (without := self.lexicon.without_allowed(text)) != text}
+        scored = self._score_whole([*texts, *plain.values()], budget)
+        excuses = dict(zip(plain, scored[len(texts) :], strict=True))
+        return [_excused(each, excuses.get(each.written)) for each in scored[: len(texts)]]
+
+    def score_what_fits(self, text: str, budget: Budget) -> ScoredText:
+        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case."""
+        scored, plain = self._score_start(text, budget), self.lexicon.without_allowed(text)
+        return _excused(scored, self._score_start(plain, budget) if plain != text else None)
+
+    def count(self, text: str) -> int:
+        """Count a text's tokens. Those that two windows share count twice."""
+        return sum(map(len, self._windows(text)))
+
+    def _score_whole(self, texts: Sequence[str], budget: Budget) -> list[ScoredText]:
         normalised, windows = [], []
         for text in texts:
             normalised.append(self._normalise(text))
@@ -63,8 +98,7 @@ class TextScorer:
             budget.spend(sum(map(_price, windows[-1])))
         return [self._scored(*each) for each in zip(texts, normalised, self._run(windows), strict=True)]
 
-    def score_what_fits(self, text: str, budget: Budget) -> ScoredText:
-        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case."""
+    def _score_start(self, text: str, budget: Budget) -> ScoredText:
         normalised, windows = self._normalise(text), list[list[int]]()
         for ids in self._windows(normalised.text()):
             budget.charge(_price(ids))
@@ -72,10 +106,6 @@ class TextScorer:
                 break
             windows.append(ids)
         return self._scored(text, normalised, self._run([windows])[0])
-
-    def count(self, text: str) -> int:
-        """Count a text's tokens. Those that two windows share count twice."""
-        return sum(map(len, self._windows(text)))
 
     def _windows(self, text: str) -> list[list[int]]:
         whole = self._tokenizer.encode(text)
@@ -95,7 +125,9 @@ class TextScorer:
         # A formula may name a score that an older text model lacks.
         given = defaultdict(float, scores)
         scores |= {name: float(formula(written, given)) for name, formula in FORMULAS.items() if name not in scores}
-        return ScoredText(written, normalised, scores, features)
+        listed = self.lexicon.listed(written, normalised)
+        scores |= {name: float(bool(spans)) for name, spans in listed.items()}
+        return ScoredText(written, normalised, scores, features, listed)
 
     def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, Array]]:
         """Each window's logits and features."""

@@ -12,6 +12,7 @@ from inference.budget import MASKED_CHARACTER, UNMETERED, Budget
 from inference.detectors.text_scorer import TextScorer
 from inference.detox.edits import Span, apply, masks
 from inference.scores import MESSAGE_SCORES
+from inference.text.lists.lexicon import merged
 from inference.text.normalise import normalise
 from inference.text.tokens import Normalised, respelled
 
@@ -29,6 +30,8 @@ class Passage:
     start: int
     text: str
     marked: tuple[Span, ...]
+    may_rewrite: bool = True
+    """Not if a marked word is only on a list: a language model would put another name in a brand's place."""
 
     @property
     def spans(self) -> list[Span]:
@@ -60,7 +63,7 @@ class WordFinder:
 
     def find(self, text: str) -> list[Passage]:
         """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""
-        spans = _passages(text)
+        spans = sentences(text)
         scores = self.scores([text[start:end] for start, end in spans])
         floor = min(0.5, scores.max(initial=0))
         found = (
@@ -85,6 +88,8 @@ class WordFinder:
         words = [
             (t.start, t.end) for t in editable(text).tokens if t.kind in {"word", "emoji"} and not t.text.isdigit()
         ]
+        allowed = self._scorer.lexicon.allowed(text)
+        words = [word for word in words if not any(start <= word[0] < end for start, end in allowed)]
         if self._only_rude:
             alone = self._scorer.score([text[start:end] for start, end in words], self._budget)
             words = [word for word, each in zip(words, alone, strict=True) if self._is_rude(each.scores)]
@@ -102,7 +107,18 @@ class WordFinder:
         return max(scores[name] for name in self._scores) >= max(_RUDE_ALONE, message)
 
 
-def _passages(text: str) -> list[Span]:
+def with_listed(text: str, passages: Sequence[Passage], listed: Sequence[Span]) -> list[Passage]:
+    """Also mark these places, which hold an operator's listed words."""
+    by_start = {passage.start: passage for passage in passages}
+    for start, end in sentences(text) if listed else ():
+        passage = by_start.get(start, Passage(start, text[start:end], ()))
+        inside = {(max(a, start) - start, min(b, end) - start) for a, b in listed if a < end and b > start}
+        if new := inside - set(passage.marked):
+            by_start[start] = replace(passage, marked=tuple(merged([*passage.marked, *new])), may_rewrite=False)
+    return [by_start[start] for start in sorted(by_start)]
+
+
+def sentences(text: str) -> list[Span]:
     """Sentences, cut further where long: masking costs the square of a passage's length."""
     passages, start, count = [], 0, 0
     tokens = editable(text).tokens

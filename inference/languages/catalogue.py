@@ -20,7 +20,7 @@ from inference.languages import (
 )
 from inference.languages.language import Language
 
-ENGLISH, HINDI, OTHER = english.English(), hindi.Hindi(), Language()
+ENGLISH, HINDI, CHINESE, OTHER = english.English(), hindi.Hindi(), chinese.Chinese(), Language()
 LANGUAGES = (
     ENGLISH,
     HINDI,
@@ -32,7 +32,7 @@ LANGUAGES = (
     dutch.Dutch(),
     polish.Polish(),
     russian.Russian(),
-    chinese.Chinese(),
+    CHINESE,
 )
 _BY_CODE: dict[str | None, Language] = {each.code: each for each in LANGUAGES}
 _WITH_WORD_LISTS = [each for each in LANGUAGES if each.has_word_list]

@@ -14,15 +14,13 @@ from inference.languages.caching import cached_if_short
 from inference.languages.catalogue import ENGLISH, HINDI, identify, is_listed, language_of
 from inference.languages.language import Language
 from inference.text import lookalikes
-from inference.text.stand_ins import restore_letters, shorten_repeats
+from inference.text.stand_ins import CODE, restore_letters, shorten_repeats
 from inference.text.tokens import Normalised, Token, respelled, spread, tokenise, without_repeats
 from inference.text.unmask import unmask
 
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{2,63}(?:\.[\w-]{2,63}){1,4}")
 _LINK_OR_MENTION = regex.compile(r"(?:https?://|www\.|(?<!\w)@)\S+")
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:'\p{L}+)?")
-# A road, a model or a time: A55, 45s.
-_CODE = regex.compile(r"[a-z]\d{1,2}|\d{1,2}[a-z]|\d+(?:s|ms)")
 _CLOCK = regex.compile(r"\d{1,2}h\d\d")
 _RUDE_EMOJI = {"middle finger": "fuck you"}
 _CHINESE = regex.compile(r"\p{Han}")
@@ -88,7 +86,7 @@ def _plain(written: str, language: str | None, latin: bool) -> str:
     word, dictionary = _lower(written), _dictionary(language)
     if not word.isascii():
         word = _unmixed(written, word, language, latin)
-    if _CODE.fullmatch(word) or (language not in {None, ENGLISH.code} and _CLOCK.fullmatch(word)):
+    if CODE.fullmatch(word) or (language not in {None, ENGLISH.code} and _CLOCK.fullmatch(word)):
         return word
     if not word.isascii():
         return regex.sub(r"(\p{L})\1{2,}", r"\1\1", word)

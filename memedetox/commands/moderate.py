@@ -18,7 +18,12 @@ from moderation.media.store import MediaStore
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 
-Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders or .jsonl files of posts.")]
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...", help="Pictures, folders, .jsonl files of posts, or - for such lines on standard input."
+    ),
+]
 
 
 def print_line(message: BaseModel) -> None:

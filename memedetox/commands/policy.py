@@ -34,6 +34,8 @@ def diff(
             f"{len(posts):,} with the rule {rule} could not be tried, such as {_named(posts)}: they change unless the "
             "list has another of their frames or hashes, and a verdict holds only one"
         )
+    for key in (key for key in ("words", "allow_words") if getattr(rulebook.policy, key)):
+        typer.echo(f"A change to {key} could not be tried, since a verdict has no text: run `moderate` on the posts")
     for score in sorted(difference.unknown_scores):
         typer.echo(f"No verdict has the score {score}, so its rules could not be tried")
 

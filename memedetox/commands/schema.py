@@ -6,12 +6,13 @@ import typer
 from moderation.policy.rules import Policy
 from moderation.posts.messages import Cleaned, Verdict
 from moderation.posts.reading import Post
+from moderation.posts.reviews import Review
 from streams import asyncapi
 
 
 def schema(
     name: Annotated[
-        Literal["post", "verdict", "cleaned", "policy", "asyncapi"] | None,
+        Literal["post", "verdict", "cleaned", "policy", "review", "asyncapi"] | None,
         typer.Argument(help="By default, the first four."),
     ] = None,
 ) -> None:
@@ -22,4 +23,5 @@ def schema(
         "cleaned": Cleaned.model_json_schema(mode="serialization"),
         "policy": Policy.model_json_schema(),
     }
-    typer.echo(json.dumps(asyncapi.document() if name == "asyncapi" else schemas[name] if name else schemas, indent=2))
+    named = schemas | {"review": Review.model_json_schema(), "asyncapi": asyncapi.document()}
+    typer.echo(json.dumps(named[name] if name else schemas, indent=2))

@@ -15,7 +15,9 @@ from moderation.settings import ModerationSettings
 Architecture = Literal[
     "fusion", "memedetoxnet", "hate-me-not", "intmeme", "text", "rewriter", "second-judge", "immorality"
 ]
-LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, if it is not the usual one.")]
+LabelColumn = Annotated[
+    str | None, typer.Option(help="The column of labels, if it is not the usual one. For reviews, a key of `labels`.")
+]
 Benign = Annotated[str | None, typer.Option(help="The harmless label, if its name does not say so.")]
 _HATE_ME_NOT = "hate-me-not only"
 

@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from inference.errors import BadPost, SetupError
 from memedetox.inputs.folders import POSTS_SUFFIXES, pictures_under
 from moderation.posts.reading import Content, Fetch, ReceivedPost, read_post, refuse_url
 from moderation.text_files import open_text
+
+STANDARD_INPUT = "-"
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def find_files(arguments: Sequence[str]) -> list[str]:
     """
     files = []
     for argument in arguments:
-        if os.path.isdir(argument):
+        if argument == STANDARD_INPUT:
+            files.append(argument)
+        elif os.path.isdir(argument):
             found, skipped = pictures_under(argument)
             for name, reason in skipped.items():
                 print(f"memedetox: skipped {''.join(filter(str.isprintable, name))}: {reason}", file=sys.stderr)
@@ -55,8 +59,12 @@ def find_files(arguments: Sequence[str]) -> list[str]:
 
 def read_inputs(files: Sequence[str], fetch_url: Fetch = refuse_url) -> Iterator[Input]:
     for name in files:
+        if name == STANDARD_INPUT:
+            yield from _posts_in(sys.stdin.buffer, Path(), fetch_url)
+            continue
         if Path(name).suffix.lower() in POSTS_SUFFIXES:
-            yield from _posts_in(Path(name), fetch_url)
+            with open_text(Path(name)) as file:
+                yield from _posts_in(map(str.encode, file), Path(name).parent, fetch_url)
             continue
         post_id = os.fsencode(name).decode(errors="replace")
         try:
@@ -65,13 +73,11 @@ def read_inputs(files: Sequence[str], fetch_url: Fetch = refuse_url) -> Iterator
             yield Input(ReceivedPost(BadPost(error.code, error.message, 0), post_id))
 
 
-def _posts_in(path: Path, fetch_url: Fetch) -> Iterator[Input]:
+def _posts_in(lines: Iterable[bytes], folder: Path, fetch_url: Fetch) -> Iterator[Input]:
     def fetch(url: str) -> bytes:
-        return fetch_url(url) if "://" in url else read_picture(path.parent / url.replace("\\", "/"))
+        return fetch_url(url) if "://" in url else read_picture(folder / url.replace("\\", "/"))
 
-    with open_text(path) as file:
-        lines = (line.strip().encode() for line in file)
-        yield from (Input(read_post(line, fetch=fetch), line) for line in lines if line)
+    return (Input(read_post(line, fetch=fetch), line) for line in map(bytes.strip, lines) if line)
 
 
 def read_picture(path: Path) -> bytes:

@@ -10,18 +10,23 @@ import typer
 
 from memedetox.pages.render import write_page
 from memedetox.pages.report import thumbnail
-from training.evaluation.results import Evaluation
+from training.evaluation.results import Evaluation, Table
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path) -> Path:
     (folder / "evaluation.json").write_text(evaluation.model_dump_json(indent=1), encoding="utf-8")
     page = folder / "evaluation.html"
-    write_page("evaluation.html", page, evaluation=evaluation, curve=_curve, picture=_picture)
+    write_page("evaluation.html", page, evaluation=evaluation, curve=_curve, picture=_picture, measured=_measured)
     return page
 
 
 def print_tables(evaluation: Evaluation) -> None:
-    by_set = {f"{result.name} ({result.score})": result.figures for result in evaluation.sets}
+    by_set: Table = {}
+    for result in evaluation.sets:
+        for name, figure in result.figures.items():
+            by_set.setdefault(f"{result.name}, by {_measured(name, result.score)}", {})[name] = figure
+    for note in evaluation.notes:
+        typer.echo(note)
     for title, table in {"Data sets": by_set, **evaluation.tables}.items():
         lines = [
             f"  {row}{'' if column == 'figure' else f', {column}'}: {figure}, n={figure.n}"
@@ -31,6 +36,10 @@ def print_tables(evaluation: Evaluation) -> None:
         ]
         if lines:
             typer.echo("\n".join([title, *lines]))
+
+
+def _measured(figure: str, score: str) -> str:
+    return "the policy" if figure.endswith("not allowed") else "OCR" if figure.startswith("OCR") else score
 
 
 def _picture(path: Path) -> str | None:

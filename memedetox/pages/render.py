@@ -14,5 +14,9 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
-    path.write_text(_TEMPLATES.get_template(template).render(**values), encoding="utf-8")
+    path.write_text(render(template, **values), encoding="utf-8")

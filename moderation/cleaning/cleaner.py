@@ -21,6 +21,7 @@ from inference.pictures.decode import Picture
 from inference.pictures.encode import encode, encoding_cost
 from inference.pictures.viewing import weight
 from inference.scores import HATE, LIKELY, MESSAGE_SCORES, THREAT, WORD_SCORES
+from inference.text.lists.lexicon import PREFIX
 from inference.text.normalise import normalise
 from inference.timing import Stopwatch
 from moderation.cleaning.locate import Findings, Locator
@@ -201,12 +202,13 @@ class Cleaner:
             picture, boxes = self._rendered(like, frames)
             after = self._judge.judge_every_frame(picture, self._budget)
             fired = self._rulebook.policy.fired(self._rulebook.excused(after.facts).scores)
-            words = bool(fired & set(WORD_SCORES)) or any(view.caption.unread for view in after.views)
+            in_picture = {name for name in fired if name not in WORD_SCORES and not name.startswith(PREFIX)}
+            words = bool(fired - in_picture) or any(view.caption.unread for view in after.views)
             words = words or _old_words_show(frames, after) or not all(each.reads_back(after.text) for each in frames)
             if not (fired or words):
                 self._refuse_to_launder(self._counted(after))
                 return after, boxes
-            steps = [frame.escalate(words=words, picture=bool(fired - set(WORD_SCORES))) for frame in frames]
+            steps = [frame.escalate(words=words, picture=bool(in_picture)) for frame in frames]
             if not any(steps):
                 raise _WithheldError("still_harmful")
 

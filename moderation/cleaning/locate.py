@@ -13,7 +13,7 @@ from inference.detectors.results import ScoredPart
 from inference.detectors.text_scorer import TextScorer
 from inference.detox.edits import Span
 from inference.detox.heat import HeatMaps
-from inference.detox.words import Passage, WordFinder
+from inference.detox.words import Passage, WordFinder, with_listed
 from inference.scores import THREAT, WORDING_SCORES
 from inference.timing import Stopwatch
 from moderation.policy.rules import Policy
@@ -49,10 +49,13 @@ class Locator:
     def in_text(self, text: str, part: ScoredPart) -> Findings:
         """Find the words to edit. A policy that minds only insults, or only swearing, keeps the other."""
         with self._stopwatch("locate"):
-            fired = sorted(self._policy.fired(part.scores) & set(WORDING_SCORES))
+            rude = sorted(self._policy.fired(part.scores) & set(WORDING_SCORES))
             # Text model 1 has no scores by which to tell a rude word from a violent one.
-            finder = WordFinder(self._scorer, fired, self._budget, only_rude=THREAT.name in part.scores)
-            return Findings(text, finder.find(text) if fired else [], {})
+            finder = WordFinder(self._scorer, rude, self._budget, only_rude=THREAT.name in part.scores)
+            # A word that is listed for review must not be edited away.
+            to_remove = self._policy.fired(part.scores, "detox")
+            listed = [span for name, spans in part.listed.items() if name in to_remove for span in spans]
+            return Findings(text, with_listed(text, finder.find(text) if rude else [], listed), {})
 
     def in_view(self, view: ScoredPart) -> Findings:
         """Only a score that the policy sends to detox is located. One meant for review must not be blurred away."""

@@ -9,7 +9,7 @@ from inference.detox.edits import TextEdit
 from inference.pictures.encode import media_type
 from moderation.cleaning.outcome import Cleaning, Edit
 from moderation.judging.judgement import PictureJudgement
-from moderation.posts.messages import Blur, Cleaned, CleanedMedia, Decided, Rewrite, Scores, Verdict
+from moderation.posts.messages import Blur, Cleaned, CleanedMedia, Decided, DecidedBy, Rewrite, Scores, Verdict
 
 
 class CleaningOrder(Decided):
@@ -17,6 +17,7 @@ class CleaningOrder(Decided):
 
     scores: Scores
     shadow: bool = False
+    decided_by: DecidedBy = "model"
 
     @staticmethod
     def after(verdict: Verdict) -> "CleaningOrder":

@@ -51,7 +51,7 @@ class WordingChooser:
         """Rewrites, then dropping what can be dropped, then masking."""
         plain = [dropped_or_masked(passage)] if self._proofreader else []
         ways: dict[str, _Edits] = {}
-        for each in (*self._rewrites(passage), *plain, masked(passage)):
+        for each in (*(self._rewrites(passage) if passage.may_rewrite else ()), *plain, masked(passage)):
             ways.setdefault(apply(passage.text, each), each)
         may_mask = self._policy.masking == "allow"
         return [each for each in ways.values() if may_mask or all(edit.method != "mask" for edit in each)]

@@ -82,7 +82,9 @@ class Judge:
             # No text may take more than half, so that the pictures have their turn.
             allowance = budget.left / 2 if viewings else budget.left
             score = partial(self._models.text, text, allowance)
-            scored = cache.recall("text", text.encode(errors="replace"), score, allowance)
+            scored = cache.recall(
+                f"text {self._rulebook.lexicon.digest}", text.encode(errors="replace"), score, allowance
+            )
             budget.charge(scored.cost)
             (part,), is_whole = scored.views, scored.is_whole
         judged = self._judge_pictures(viewings, budget, cache, known)
@@ -99,7 +101,7 @@ class Judge:
     def _judge_pictures(
         self, viewings: Mapping[int, Viewing], budget: Budget, cache: RepostCache, known: _Known
     ) -> dict[int, PictureJudgement]:
-        judged, scope = {}, f"picture {self._rulebook.policy.categories}"
+        judged, scope = {}, f"picture {self._rulebook.policy.categories} {self._rulebook.lexicon.digest}"
         for index, viewing in viewings.items():
             picture = viewing.picture
             score = partial(self._score, viewing, budget.left, known.get(picture.sha256, ()))

@@ -2,21 +2,30 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from inference.errors import BadPost
 from inference.pictures.pdq import FrameHash
+from inference.scores import SELF_HARM
 from moderation.judging.judgement import Judgement, PictureJudgement
 from moderation.policy.rulebook import Rulebook
-from moderation.posts.messages import Error, JudgedMedia, Source, Verdict
+from moderation.posts.messages import Error, JudgedMedia, Reason, Source, Verdict
 from moderation.posts.reading import ReceivedPost
+from moderation.posts.reviews import ReviewAction
 
+REVIEWER = "reviewer"
 _NOT_HASHED = FrameHash("0" * 64, 0)
 
 
 def verdict_of(
-    post: ReceivedPost, outcome: Judgement | BadPost, source: Source | None, model: str, rulebook: Rulebook
+    post: ReceivedPost,
+    outcome: Judgement | BadPost,
+    source: Source | None,
+    model: str,
+    rulebook: Rulebook,
+    reasons: Sequence[Reason] = (),
 ) -> Verdict:
     fields: dict[str, Any]
     if isinstance(outcome, BadPost):
@@ -25,6 +34,7 @@ def verdict_of(
         fields = {
             "action": outcome.decision.action,
             "rule": outcome.decision.rule,
+            "reasons": reasons,
             "class_": outcome.post_class,
             "language": outcome.language,
             "scores": outcome.scores,
@@ -43,6 +53,14 @@ def verdict_of(
         metadata=post.metadata,
         **fields,
     )
+    return verdict.model_copy(update={"decision_id": decision_id(verdict)})
+
+
+def overruled(by_model: Verdict, action: ReviewAction) -> Verdict:
+    """The reviewer's verdict. It keeps the model's scores, if the model could judge the post."""
+    at_risk = [reason for reason in by_model.reasons if reason.score == SELF_HARM.name]
+    changes = {"action": action, "rule": REVIEWER, "decided_by": REVIEWER, "error": None}
+    verdict = by_model.model_copy(update=changes | {"reasons": [Reason(rule=REVIEWER), *at_risk]})
     return verdict.model_copy(update={"decision_id": decision_id(verdict)})
 
 

@@ -30,4 +30,4 @@ class Breaker:
                 self._automatic -= self._recent.popleft()
             most = limits.share * limits.posts if limits else 0
             self.is_open = self._automatic > most * (_CLOSING if self.is_open else 1)
-            return Decision("review", RULE) if self.is_open and is_automatic else decision
+            return Decision("review", RULE, decision.thresholds) if self.is_open and is_automatic else decision

@@ -14,7 +14,7 @@ from moderation.policy import breaker
 from moderation.policy.rulebook import ALLOW_LIST, BLOCK_LIST, PictureFacts, Rulebook
 from moderation.policy.rules import UNREAD_CAPTION, Decision
 from moderation.posts.messages import Verdict
-from moderation.text_files import open_text
+from moderation.text_files import dumped_lines
 
 EXAMPLES = 3
 Change = tuple[str, str, str]
@@ -33,26 +33,24 @@ class Difference:
 
 
 def read_verdicts(path: Path) -> Iterator[Verdict]:
-    with open_text(path) as lines:
-        for number, line in enumerate(lines, start=1):
-            try:
-                if line.strip() not in {"", "NULL"}:  # kcat prints a tombstone as either.
-                    yield Verdict.model_validate_json(line)
-            except ValidationError as error:
-                raise SetupError(f"{path}, line {number}, is not a verdict: {summarise(error)}") from None
+    for number, line in dumped_lines(path):
+        try:
+            yield Verdict.model_validate_json(line)
+        except ValidationError as error:
+            raise SetupError(f"{path}, line {number}, is not a verdict: {summarise(error)}") from None
 
 
 def compare(rulebook: Rulebook, verdicts: Iterable[Verdict]) -> Difference:
-    difference, seen = Difference(unknown_scores={rule.score for rule in rulebook.policy.rules}), set()
+    difference, seen = Difference(unknown_scores={s for rule in rulebook.policy.rules for s in rule.scores}), set()
     for verdict in verdicts:
         # With no source, an id alone does not tell two posts apart.
         identity = verdict.decision_id, None if verdict.source else verdict.decided_at
-        if verdict.action == "error" or verdict.shadow or identity in seen:
+        if verdict.action == "error" or verdict.shadow or verdict.decided_by == "reviewer" or identity in seen:
             continue
         seen.add(identity)
         difference.compared += 1
         difference.unknown_scores -= verdict.scores.keys()
-        decision = _decide(rulebook, verdict)
+        decision = decide_again(rulebook, verdict)
         if decision.action == verdict.action:
             continue
         if decision.rule != BLOCK_LIST and _may_still_be_listed(rulebook, verdict):
@@ -78,7 +76,8 @@ def _same_lists(rulebook: Rulebook, verdict: Verdict) -> bool:
     return verdict.policy.partition("+")[2] == rulebook.label.partition("+")[2]
 
 
-def _decide(rulebook: Rulebook, verdict: Verdict) -> Decision:
+def decide_again(rulebook: Rulebook, verdict: Verdict) -> Decision:
+    """Apply a policy to the scores in a verdict."""
     pictures = [
         PictureFacts(
             media.scores,

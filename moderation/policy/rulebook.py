@@ -1,15 +1,17 @@
 """A policy with its block and allow lists. It turns scores and hashes into an action, and needs no model."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from inference.interpret.opinion import Escalation
 from inference.pictures.pdq import FrameHash
 from inference.scores import HARM, PROMPTS
+from inference.text.lists.lexicon import Lexicon
 from moderation.policy.hash_lists import HashList
-from moderation.policy.rules import Decision, Policy
+from moderation.policy.rules import UNREAD_CAPTION, Decision, Policy
+from moderation.policy.word_lists import lexicon_of
 
 BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
 Scores = Mapping[str, float]
@@ -33,17 +35,21 @@ class Rulebook:
     """The name of the policy and its lists in verdicts."""
     blocked: HashList
     allowed: HashList
+    lexicon: Lexicon
 
     @classmethod
     def of(cls, policy: Policy) -> "Rulebook":
         blocked, allowed = HashList(policy.list_files("block")), HashList(policy.list_files("allow"))
-        listed = hashlib.sha256((blocked.digest + allowed.digest).encode()).hexdigest()[:8]
-        return cls(
-            policy, policy.label + (f"+{listed}" if policy.lists.block or policy.lists.allow else ""), blocked, allowed
-        )
+        lexicon = lexicon_of(policy)
+        digests = blocked.digest + allowed.digest + lexicon.digest * any(each.file for each in policy.words.values())
+        listed = f"+{hashlib.sha256(digests.encode()).hexdigest()[:8]}" if policy.files else ""
+        return cls(policy, policy.label + listed, blocked, allowed, lexicon)
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
         return replace(self, policy=self.policy.for_post(metadata))
+
+    def for_cleaning(self, scores: Scores) -> "Rulebook":
+        return replace(self, policy=self.policy.for_cleaning(scores))
 
     def decide(self, text: Scores, pictures: Sequence[PictureFacts], language: str | None = None) -> Decision:
         """A post is as bad as its worst part."""
@@ -62,8 +68,7 @@ class Rulebook:
         self, decision: Decision, text: Scores, pictures: Sequence[PictureFacts], post: str
     ) -> Escalation | None:
         """Say whether a second opinion is wanted. The sample is drawn by `post`, so a redelivery agrees."""
-        unlisted = {i: self.excused(each).scores for i, each in enumerate(pictures) if not self._is_listed(each)}
-        pictured = {index: scores for index, scores in unlisted.items() if scores}
+        pictured = {index: scores for index, each in enumerate(pictures) if (scores := self.counted(each))}
         if not pictured or decision.action == "block":
             return None
         uncertain = self.policy.uncertain
@@ -73,6 +78,20 @@ class Rulebook:
             return None
         media = max(pictured, key=lambda index: pictured[index].get(unsure or HARM.name, 0.0))
         return Escalation("band" if unsure else "sample", media)
+
+    def counted(self, picture: PictureFacts) -> Scores:
+        """The picture's scores that the allow list does not excuse."""
+        return {} if self._is_listed(picture) else self.excused(picture).scores
+
+    def picture_behind(self, decision: Decision, pictures: Sequence[PictureFacts]) -> int | None:
+        """The first picture that is the cause, for a rule that names no score."""
+        causes: dict[str | None, Callable[[PictureFacts], bool]] = {
+            BLOCK_LIST: self._is_blocked,
+            ALLOW_LIST: lambda picture: self.counted(picture) != picture.scores,
+            UNREAD_CAPTION: lambda picture: picture.unread and not self._is_listed(picture),
+        }
+        is_cause = causes.get(decision.rule)
+        return next((index for index, each in enumerate(pictures) if is_cause and is_cause(each)), None)
 
     def _is_blocked(self, picture: PictureFacts) -> bool:
         hashes = dict.fromkeys(each for frame in picture.hashes for each in frame.to_look_up)

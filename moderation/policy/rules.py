@@ -1,15 +1,29 @@
 """The policy file: ordered rules that turn scores into an action."""
 
 import hashlib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from inference.errors import SetupError
-from inference.scores import ABUSE, HARM, HATE, INTERPRETED, MESSAGE_SCORES, THREAT, WORD_SCORES
+from inference.scores import ABUSE, HARM, HATE, INTERPRETED, MESSAGE_SCORES, SELF_HARM, THREAT, WORD_SCORES
+from inference.text.lists.lexicon import PREFIX
+from inference.text.lists.patterns import MOST_STEPS, checked_pattern, steps_of
+from inference.text.lists.terms import checked_term
 from moderation.policy import yaml_file
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -27,37 +41,83 @@ Conditions = dict[str, Annotated[list[Annotated[str, _lower_case]], _one_or_many
 Language = Annotated[str, StringConstraints(pattern=r"^[a-z]{2}$"), _lower_case]
 Share = Annotated[float, Field(ge=0, le=1)]
 Files = Annotated[list[Path], _one_or_many]
-
-
-@dataclass(frozen=True)
-class Decision:
-    action: Action
-    rule: str | None = None
+Terms = Annotated[
+    list[Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(checked_term)]], _one_or_many
+]
 
 
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Rule(_Section):
-    name: Name
+class Threshold(_Section):
     score: Name
     at_least: Share
-    action: Annotated[Literal["review", "detox", "block"], _lower_case]
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    rule: str | None = None
+    thresholds: Sequence[Threshold] = field(default=(), compare=False)
+    """Those that the post reached, if a rule of the policy decided."""
+
+
+class Rule(_Section):
+    name: Name
+    score: Name | None = None
+    at_least: Share | None = None
+    action: Annotated[Action, _lower_case]
     when: Conditions = {}
     unless: Conditions = {}
+    all: list[Threshold] = []
 
     @model_validator(mode="after")
-    def _can_be_judged_again(self) -> "Rule":
-        if self.score == INTERPRETED.name and self.action == "detox":
-            raise ValueError("a cleaned post is not interpreted again, so this score's action must be review or block")
+    def _can_be_applied(self) -> "Rule":
+        if (self.score is None) != (self.at_least is None):
+            raise ValueError("score and at_least go together")
+        if self.score and self.all:
+            raise ValueError("a rule has either a score or `all`: move the score into `all`")
+        if not self.thresholds and not (self.action == "allow" and self.when):
+            raise ValueError("a rule needs a score and at_least, or `all`. One that allows may have `when` instead")
+        if INTERPRETED.name in self.scores and (self.all or self.action not in {"review", "block"}):
+            raise ValueError(
+                "a cleaned post is not interpreted again, so this score stands alone, and its action must be review "
+                "or block"
+            )
         return self
 
+    @cached_property
+    def thresholds(self) -> list[Threshold]:
+        if self.score is None or self.at_least is None:
+            return self.all
+        return [Threshold(score=self.score, at_least=self.at_least)]
+
+    @property
+    def scores(self) -> set[str]:
+        return {each.score for each in self.thresholds}
+
+    @property
+    def decision(self) -> Decision:
+        return Decision(self.action, self.name, self.thresholds)
+
+    @property
+    def is_for_risk(self) -> bool:
+        return self.action != "allow" and self.score == SELF_HARM.name
+
     def matches(self, scores: Mapping[str, float]) -> bool:
-        return self.score in scores and scores[self.score] >= self.at_least
+        return all(scores.get(each.score, -1) >= each.at_least for each in self.thresholds)
 
     def applies_to(self, metadata: Mapping[str, Any]) -> bool:
         return _holds(self.when, metadata) and not (self.unless and _holds(self.unless, metadata))
+
+
+class Words(_Section):
+    """It scores 1 or 0 as `words.NAME`. Files are relative to the policy's."""
+
+    terms: Terms = []
+    patterns: Annotated[list[Annotated[str, AfterValidator(checked_pattern)]], _one_or_many] = []
+    file: Files = []
 
 
 class Lists(_Section):
@@ -102,6 +162,8 @@ class Policy(_Section):
     shadow: bool = False
     categories: dict[Name, Annotated[list[Prompt], Field(min_length=1, max_length=64)]] = {}
     lists: Lists = Lists()
+    words: dict[Name, Words] = {}
+    allow_words: Terms = []
     languages: Languages | None = None
     masking: Annotated[Literal["allow", "withhold"], _lower_case] = "allow"
     breaker: BreakerLimits | None = None
@@ -113,7 +175,16 @@ class Policy(_Section):
 
     def model_post_init(self, _: Any, /) -> None:
         # Those of the whole file, which stay the same when `for_post` leaves rules out.
-        self._named_scores = frozenset(rule.score for rule in self.rules)
+        self._named_scores = frozenset(score for rule in self.rules if rule.action != "allow" for score in rule.scores)
+
+    @field_validator("words")
+    @classmethod
+    def _patterns_are_quick(cls, words: dict[str, Words]) -> dict[str, Words]:
+        if (steps := sum(steps_of(pattern) for each in words.values() for pattern in each.patterns)) > MOST_STEPS:
+            raise ValueError(
+                f"the patterns compile to {steps:,} steps, and may have {MOST_STEPS:,}: use terms, or shorter repeats"
+            )
+        return words
 
     @staticmethod
     def path_of(name_or_path: str) -> Path:
@@ -138,22 +209,33 @@ class Policy(_Section):
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
     def list_files(self, kind: Literal["block", "allow"]) -> list[Path]:
-        return [self._path.parent / file for file in getattr(self.lists, kind)]
+        return [self.beside(file) for file in getattr(self.lists, kind)]
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the policy names."""
+        of_words = (self.beside(file) for each in self.words.values() for file in each.file)
+        return [*self.list_files("block"), *self.list_files("allow"), *of_words]
+
+    def beside(self, file: Path) -> Path:
+        return self._path.parent / file
 
     def require_scores(self, available: Collection[str]) -> None:
         """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
         known = {*available, *WORD_SCORES, *(f"custom.{name}" for name in self.categories)}
+        known |= {PREFIX + name for name in self.words}
         for number, rule in enumerate(self.rules):
-            if rule.score not in known:
-                problem = f"the rule {rule.name} names the score {rule.score}; there are: {', '.join(sorted(known))}"
-                raise yaml_file.wrong_at(self._content, ("rules", number, "score"), problem, self._path)
+            for score in sorted(rule.scores - known):
+                problem = f"the rule {rule.name} names the score {score}; there are: {', '.join(sorted(known))}"
+                place = "rules", number, "all" if rule.all else "score"
+                raise yaml_file.wrong_at(self._content, place, problem, self._path)
         for name in sorted(self.uncertain.band.keys() - (known - {INTERPRETED.name})):
             problem = f"the band names the score {name}; there are: {', '.join(sorted(known - {INTERPRETED.name}))}"
             raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
 
     def gaps(self, available: Collection[str]) -> list[str]:
         """Warn of the harms that go unjudged under this policy and a bundle with these scores."""
-        skipped = [rule.name for rule in self.rules if rule.score in WORD_SCORES and rule.score not in available]
+        skipped = [rule.name for rule in self.rules if rule.scores & set(WORD_SCORES) - set(available)]
         omitted = [score for score in MESSAGE_SCORES if score not in self._named_scores]
         found = []
         if skipped:
@@ -175,8 +257,23 @@ class Policy(_Section):
 
     def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
         fast = self._first_match({name: score for name, score in scores.items() if name != INTERPRETED.name})
-        fast = fast or (Decision("review", UNREAD_CAPTION) if unread else Decision("allow"))
+        if unread and (fast is None or fast.action == "allow"):
+            fast = Decision("review", UNREAD_CAPTION)
+        fast = fast or Decision("allow")
         return self.reconsider(fast, scores.get(INTERPRETED.name))
+
+    def for_cleaning(self, scores: Mapping[str, float]) -> "Policy":
+        """Split each matching `all` rule that sends to detox, since each part of a post is cleaned by itself."""
+        rules = []
+        for rule in self.rules:
+            rules.append(rule)
+            if rule.all and rule.action == "detox" and rule.matches(scores):
+                editable = (each for each in rule.all if each.score not in MESSAGE_SCORES)
+                rules += [Rule(name=rule.name, action="detox", **each.model_dump()) for each in editable]
+        return self.model_copy(update={"rules": rules})
+
+    def at_risk(self, scores: Mapping[str, float]) -> Decision | None:
+        return next((rule.decision for rule in self.rules if rule.is_for_risk and rule.matches(scores)), None)
 
     def for_language(self, decision: Decision, language: str | None) -> Decision:
         if self.languages and language and language not in self.languages.known:
@@ -188,8 +285,9 @@ class Policy(_Section):
         return _firmer(fast, None if interpreted is None else self._first_match({INTERPRETED.name: interpreted}))
 
     def fired(self, scores: Mapping[str, float], action: Action | None = None) -> set[str]:
-        """The scores that match any rule, or any rule with the given action."""
-        return {rule.score for rule in self._matching(scores) if action in {None, rule.action}}
+        """The scores that match any rule that stops a post, or any rule with the given action."""
+        stopping = (rule for rule in self._matching(scores) if rule.action != "allow")
+        return {score for rule in stopping if action in {None, rule.action} for score in rule.scores}
 
     @property
     def _abuse_covers_threats(self) -> bool:
@@ -199,10 +297,13 @@ class Policy(_Section):
     def _matching(self, scores: Mapping[str, float]) -> list[Rule]:
         if self._abuse_covers_threats and THREAT.name in scores:
             scores = {**scores, ABUSE.name: max(scores[THREAT.name], scores.get(ABUSE.name, 0.0))}
-        return [rule for rule in self.rules if rule.matches(scores)]
+        matching = [rule for rule in self.rules if rule.matches(scores)]
+        # An `allow` rule sets aside those after it, but never one for an author at risk.
+        first = next((place for place, rule in enumerate(matching) if rule.action == "allow"), len(matching))
+        return [*matching[:first], *(rule for rule in matching[first:] if rule.is_for_risk), *matching[first:][:1]]
 
     def _first_match(self, scores: Mapping[str, float]) -> Decision | None:
-        return next((Decision(rule.action, rule.name) for rule in self._matching(scores)), None)
+        return next((rule.decision for rule in self._matching(scores)), None)
 
 
 def _firmer(first: Decision, second: Decision | None) -> Decision:
@@ -210,7 +311,7 @@ def _firmer(first: Decision, second: Decision | None) -> Decision:
 
 
 def _holds(conditions: Conditions, metadata: Mapping[str, Any]) -> bool:
-    return all(_values_at(field, metadata) & set(accepted) for field, accepted in conditions.items())
+    return all(_values_at(name, metadata) & set(accepted) for name, accepted in conditions.items())
 
 
 def _values_at(field: str, metadata: Any) -> set[str]:

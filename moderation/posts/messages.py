@@ -11,6 +11,7 @@ from inference.scores import PostClass
 
 Scores = dict[str, Annotated[float, Field(ge=0, le=1)]]
 VerdictAction = Literal["allow", "review", "detox", "block", "error"]
+DecidedBy = Literal["model", "reviewer"]
 WithheldReason = Literal["still_harmful", "unsupported", "dependency_unavailable", "too_large"]
 
 
@@ -70,12 +71,25 @@ class Interpretation(Message):
     text: str | None = Field(None, description="What it takes the meme to mean. The meme's author can steer it.")
 
 
+class Reason(Message):
+    """A rule with `all` gives one for each score. One that names no score, such as `block-list`, has nulls."""
+
+    rule: str
+    score: str | None = None
+    value: float | None = None
+    threshold: float | None = None
+    media: int | None = Field(None, description="The picture's index, or null for the post's text.")
+    spans: list[tuple[int, int]] = Field([], description="Code points in that text or caption, where known.")
+
+
 class Verdict(Decided):
     """One for every post, bad ones included."""
 
     decided_at: datetime
     action: VerdictAction
     rule: str | None = None
+    reasons: list[Reason] = Field([], description="For the rule that decided, and for `at-risk` whenever it matches.")
+    decided_by: DecidedBy = Field("model", description="A reviewer's outranks the model's for the same revision.")
     class_: PostClass | None = Field(None, validation_alias="class", serialization_alias="class")
     language: str | None = Field(None, description="ISO 639-1, of the text or else the captions. Null if unsure.")
     scores: Scores = Field({}, description="The highest over the post's parts.")

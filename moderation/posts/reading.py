@@ -17,6 +17,7 @@ from inference.errors import BadPost, DependencyDown, summarise
 
 LONGEST_ID = 1024
 _DEEPEST = 32
+_LARGEST_TEXT_POST = 256 * 2**10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -78,7 +79,7 @@ def read_post(
     """Bad bytes give a post whose content is the error. Before the last try, a store that is down is raised."""
     fields: dict[str, Any] = {"id": key.decode(errors="replace")} if key else {}
     try:
-        fields |= {name: item for name, item in _json_object(value).items() if item is not None and item != ""}
+        fields |= given(json_object(value))
         if "id" not in fields:
             raise BadPost("missing_id", "the post has no id, and its Kafka message has no key")
         post = Post.model_validate(fields)
@@ -88,6 +89,21 @@ def read_post(
         return _salvaged(BadPost("invalid_post", summarise(error)), fields)
     except BadPost as error:
         return _salvaged(error, fields)
+
+
+def is_text_only(value: bytes) -> bool:
+    """Whether a message will be quick to judge, which a bad one is too."""
+    if len(value) > _LARGEST_TEXT_POST:
+        return False
+    try:
+        return not json.loads(value).get("media")
+    except (ValueError, RecursionError, AttributeError):
+        return True
+
+
+def given(fields: dict[str, Any]) -> dict[str, Any]:
+    """A null or empty field counts as left out."""
+    return {name: item for name, item in fields.items() if item is not None and item != ""}
 
 
 def require_few_pictures(count: int) -> None:
@@ -116,7 +132,8 @@ def _salvaged(error: BadPost, fields: dict[str, Any]) -> ReceivedPost:
     return ReceivedPost(error, **valid("id"), **valid("revision"), **valid("metadata"))
 
 
-def _json_object(value: bytes) -> dict[str, Any]:
+def json_object(value: bytes) -> dict[str, Any]:
+    """Raises `BadPost` unless the bytes are one, within the limits."""
     # Parsed, a list of empty lists takes 25 times its bytes.
     if len(value) > limits.POST_BYTES or value.count(b",") > limits.JSON_VALUES:
         raise BadPost(

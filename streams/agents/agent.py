@@ -12,7 +12,7 @@ from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import cleaned_of
 from moderation.media.store import MediaStore
 from moderation.posts.messages import Cleaned, Error, Verdict, WithheldReason
-from moderation.posts.reading import ReceivedPost, read_post
+from moderation.posts.reading import LONGEST_ID, ReceivedPost, read_post
 from moderation.service import ModerationService
 from streams.agents.self_check import SelfCheck
 from streams.monitoring.metrics import Metrics
@@ -62,6 +62,14 @@ class Agent(ABC):
     def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         """Answer without giving the post to any model."""
 
+    def _deleted(self, record: Incoming) -> list[Outgoing]:
+        """A tombstone follows the post through `uncertain` and `flagged`, behind any answer still to come."""
+        settings = self.settings
+        if not record.key or len(record.key.decode(errors="replace")) > LONGEST_ID:  # It is no post's id.
+            return []
+        topics = [settings.topic_verdicts, settings.topic_flagged, settings.topic_dead_letters]
+        return tombstones(record, topics + [settings.topic_uncertain] * self.service.opinions.is_on)
+
     def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
         topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned
         key = record.key if message.id is None else message.id.encode()
@@ -101,4 +109,5 @@ class Agent(ABC):
 
 def _bare(verdict: Verdict) -> Verdict:
     wordless = [media.model_copy(update={"text": ""}) for media in verdict.media]
-    return verdict.model_copy(update={"metadata": {}, "media": wordless})
+    reasons = [reason.model_copy(update={"spans": []}) for reason in verdict.reasons]
+    return verdict.model_copy(update={"metadata": {}, "media": wordless, "reasons": reasons})

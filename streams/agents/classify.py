@@ -1,18 +1,15 @@
 """Gives each post its verdict, or hands it to the interpret agent to do so."""
 
-import json
 from dataclasses import dataclass
 
 from inference.errors import BadPost
 from inference.interpret.opinion import Escalation, Opinion
 from moderation.posts.messages import Verdict
-from moderation.posts.reading import LONGEST_ID, read_post
+from moderation.posts.reading import is_text_only, read_post
 from moderation.second_opinions import with_opinion
-from streams.agents.agent import Agent, identity_of, passed_on, tombstones
+from streams.agents.agent import Agent, identity_of, passed_on
 from streams.private import Uncertain, readings_header
 from streams.records import FAILED, Headers, Incoming, Outgoing
-
-_LARGEST_TEXT_POST = 256 * 2**10
 
 
 @dataclass(frozen=True)
@@ -31,12 +28,7 @@ class Classify(Agent):
 
     def is_light(self, record: Incoming) -> bool:
         """A post with no picture is light."""
-        if len(record.value or b"") > _LARGEST_TEXT_POST:
-            return False
-        try:
-            return not json.loads(record.value or b"{}").get("media")
-        except (ValueError, RecursionError, AttributeError):  # An error is quick to give.
-            return True
+        return is_text_only(record.value or b"{}")
 
     def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         verdict = self.service.refuse(identity_of(record), cause, record.source)
@@ -49,11 +41,3 @@ class Classify(Agent):
         stands = list(self._answers(record, with_opinion(verdict, escalation, Opinion("too_large")), record.timestamp))
         key, counted = (verdict.id or "").encode(), self.metrics.escalated.labels(escalation.reason).inc
         return passed_on(Outgoing(self.settings.topic_uncertain, key, record.value, headers, stands, counted), readings)
-
-    def _deleted(self, record: Incoming) -> list[Outgoing]:
-        """A tombstone follows the post through `uncertain` and `flagged`, behind any answer still to come."""
-        settings = self.settings
-        if not record.key or len(record.key.decode(errors="replace")) > LONGEST_ID:  # It is no post's id.
-            return []
-        topics = [settings.topic_verdicts, settings.topic_flagged, settings.topic_dead_letters]
-        return tombstones(record, topics + [settings.topic_uncertain] * self.service.opinions.is_on)

@@ -12,6 +12,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Pro
 from inference.errors import SetupError
 from moderation.posts.messages import Source
 from moderation.posts.reading import read_post
+from moderation.posts.reviews import INVALID_REVIEW
 from streams.kafka.client import producer_config, reader_config
 from streams.kafka.topics import Cluster
 from streams.records import ERROR_CODE, KEYLESS, OMITTED, SOURCE, Headers
@@ -33,7 +34,7 @@ def replay(
         headers = _headers(letter)
         code, written = (headers.get(ERROR_CODE) or b"").decode(errors="replace"), letter.timestamp()[1]
         # A stranger's record in a private topic was never a post.
-        wanted = code in codes if codes else code not in {"", "invalid_flagged", "invalid_uncertain"}
+        wanted = code in codes if codes else code not in {"", "invalid_flagged", "invalid_uncertain", INVALID_REVIEW}
         if not wanted or (since and written < 1000 * since.timestamp()):
             continue
         original = _original(settings, Source.model_validate_json(headers[SOURCE])) if OMITTED in headers else letter
@@ -46,6 +47,8 @@ def replay(
             counts[code, "deleted since"] += 1
         elif identity in seen:
             counts[code, "duplicate"] += 1
+        elif code == INVALID_REVIEW:
+            counts[code, "not sent: mend the review, and produce it again"] += 1
         elif send:
             _produce(producer, settings.topic_posts, key, value, list(headers.items()), counts, code)
         else:

@@ -1,11 +1,13 @@
 """JSON logs on stderr, one event a line, with no post in them."""
 
+import asyncio
 import logging
 import os
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Coroutine
 from typing import NoReturn
 
 import structlog
@@ -73,6 +75,20 @@ def configure_logs(level: str) -> None:
     # Libraries stay at warning whatever the level: below it they print whole messages.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    for package in ("streams", "moderation"):
+    for package in ("streams", "moderation", "memedetox"):
         logging.getLogger(package).setLevel(level.upper())
     logging.getLogger("streams.kafka.faust_app").setLevel(logging.WARNING)  # Faust logs under its subclasses' module.
+
+
+def run_and_exit(process: Coroutine[None, None, None], log_level: str) -> None:
+    """Run a worker or a server, with these logs."""
+    configure_logs(log_level)
+
+    async def run_or_die() -> None:
+        try:
+            await process
+        except Exception as error:
+            die(error)
+        os._exit(0)  # Python would wait for the thread of a post that the drain gave up on.
+
+    asyncio.run(run_or_die())

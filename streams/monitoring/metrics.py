@@ -44,7 +44,9 @@ class Metrics:
         self.catalogue = [MetricEntry("memedetox_info", "gauge", labels, "Always 1. Its labels say what is in use.")]
         self._info = Info("memedetox", self.catalogue[0].meaning, registry=self.registry)
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
-        self._verdicts = counter("verdicts_total", "Verdicts that the broker acknowledged.", "action", "rule")
+        self._verdicts = counter(
+            "verdicts_total", "The model's verdicts that the broker acknowledged, or `serve` gave.", "action", "rule"
+        )
         self._errors = counter("errors_total", "`error` verdicts, by cause.", "code")
         self.dead_letters = counter("dead_letters_total", "Dead letters that the broker acknowledged.")
         self._lost = counter(
@@ -53,13 +55,21 @@ class Metrics:
             "agent",
             "cause",
         )
-        self._detox = counter("detox_total", "Cleaned records that the broker acknowledged.", "status", "reason")
+        self._detox = counter(
+            "detox_total", "Cleaned records that the broker acknowledged, or `serve` gave.", "status", "reason"
+        )
         self.escalated = counter("escalated_total", "Memes handed to the interpret agent.", "reason")
         self._opinions = counter(
             "interpretations_total", "Verdicts for which a second opinion was wanted.", "status", "reason"
         )
         self._changed = counter(
             "interpretation_changes_total", "Verdicts that it made firmer, by new action.", "action"
+        )
+        self._reviews = counter(
+            "reviews_total",
+            "Reviewers' decisions, by the rule that decides the post now: `upheld`, `overturned` or `unjudged`.",
+            "rule",
+            "outcome",
         )
         self._cache = counter("cache_lookups_total", "Texts and pictures sought in the repost cache.", "result")
         self._tokens = counter(
@@ -83,6 +93,9 @@ class Metrics:
             "waiting_records", "Records put aside for a `dependency`, or by a `newer_format`.", "agent", "reason"
         )
         self._stuck = gauge("no_progress_seconds", "Time on one record, or with work and nothing finished.", "agent")
+        self.http_requests = counter("http_requests_total", "Requests to the three APIs.", "route", "status")
+        self.http_seconds = histogram("http_request_seconds", "Of the requests that got 200.", _SECONDS, "route")
+        self.http_in_hand = gauge("http_in_hand", "Posts in each queue: `short`, `long` or `cleaning`.", "queue")
         self.topic_missing = gauge("topic_missing", "1 while the topic that the agent reads does not exist.", "agent")
         self.policy_refused = gauge("policy_refused", "1 while the policy file is wrong, and an older one is in use.")
         self.breaker_open = gauge("breaker_open", "1 while automatic actions are turned into `review`.")
@@ -111,6 +124,14 @@ class Metrics:
         self._info.info(models | {"policy": rulebook.label, "device_asked": runtime.settings.device})
         for rule in rulebook.policy.rules:
             self._verdicts.labels(rule.action, rule.name)
+            for outcome in ("upheld", "overturned"):
+                self._reviews.labels(rule.name, outcome)
+
+    def reviewed(self, by_model: Verdict, by_reviewer: Verdict) -> None:
+        """A `review` rule is upheld by any decision that stops the post."""
+        agreeing = {"detox", "block"} if by_model.action == "review" else {by_model.action}
+        outcome = "unjudged" if by_model.error else "upheld" if by_reviewer.action in agreeing else "overturned"
+        self._reviews.labels(by_model.rule or "", outcome).inc()
 
     def agent_added(self, agent: str) -> None:
         for cause in get_args(Loss):
@@ -125,11 +146,14 @@ class Metrics:
         for reason in ("dependency", "newer_format"):
             self._waiting.labels(agent, reason).set(progress.waiting[reason])
 
-    def published(self, message: Verdict | Cleaned, posted_at: float) -> None:
+    def published(self, message: Verdict | Cleaned, posted_at: float, way_in: str | None = None) -> None:
+        """`way_in` stands for the agent's name where there is no Kafka."""
         agent = "classify"
         if isinstance(message, Cleaned):
             agent = "detox"
             self._detox.labels(message.status, message.reason or "").inc()
+        elif message.decided_by == "reviewer":  # It is no new post, so it stays out of the shares and the drift.
+            agent = "review"
         else:
             self._verdicts.labels(message.action, message.rule or "").inc()
             for name, score in message.scores.items():
@@ -141,7 +165,7 @@ class Metrics:
                 self._opinions.labels(opinion.status, opinion.reason).inc()
                 if message.action != opinion.fast_action:
                     self._changed.labels(message.action).inc()
-        self._latency.labels(agent).observe(max(0.0, time.time() - posted_at))
+        self._latency.labels(way_in or agent).observe(max(0.0, time.time() - posted_at))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         self.catalogue.append(MetricEntry(f"memedetox_{name}", "counter", labels, meaning))

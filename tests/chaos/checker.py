@@ -33,7 +33,10 @@ def check(deployment, planned):
     posts = {each.id: each for each in planned if each.value is not None}
     deleted = {each.id for each in planned if each.value is None}
     inputs = {(r.key().decode(), r.partition(), r.offset()) for r in deployment.records("posts") if r.value()}
-    verdicts, cleaned = deployment.messages("verdicts"), deployment.messages("cleaned")
+    published, cleaned = deployment.messages("verdicts"), deployment.messages("cleaned")
+    verdicts = [v for v in published if v["decided_by"] == "model"]
+    reviews = {(each.id, json.loads(each.review)["action"]) for each in planned if each.review}
+    by_reviewer = {(v["id"], v["action"]) for v in published if v["decided_by"] == "reviewer"}
     letters = {
         _place(r.key().decode(), json.loads(dict(r.headers())["memedetox-source"]))
         for r in deployment.records("dead_letters")
@@ -61,8 +64,9 @@ def check(deployment, planned):
         "answered by both agents": sorted({v["id"] for v in judged if not v["interpretation"]} & escalated),
         "two decisions": sorted(name for name, count in Counter(name for name, _ in decided).items() if count > 1),
         "no cleaned record": [
-            v["id"] for v in verdicts if v["action"] == "detox" and v["decision_id"] not in decisions
+            v["id"] for v in published if v["action"] == "detox" and v["decision_id"] not in decisions
         ],
+        "review without its verdict": sorted(name for name, _ in reviews ^ by_reviewer),
         "no dead letter": [
             v["id"] for v in verdicts if v["action"] == "error" and _place(v["id"], v["source"]) not in letters
         ],

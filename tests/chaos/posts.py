@@ -1,7 +1,7 @@
 """The posts of a chaos run, each with what may become of it."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
@@ -9,7 +9,7 @@ from inference import limits
 from inference.lettering.memes import captioned
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat, mountains
-from tests.support import HATEFUL, RUDE, post, rude_meme, saved
+from tests.support import HATEFUL, RUDE, post, review, rude_meme, saved
 
 JUDGED = frozenset({"allow", "review", "detox", "block"})
 STOPPED = JUDGED - {"allow"}
@@ -22,6 +22,8 @@ class Planned:
     value: bytes | None
     actions: frozenset[str] = JUDGED
     pictures: int = 0
+    review: bytes | None = None
+    """Sent to `reviews` just after the post."""
 
 
 def uploads():
@@ -78,6 +80,10 @@ def plan(count, seed):
             planned.append(Planned(name, generator.choice(broken), frozenset({"error"})))
         else:
             planned.append(Planned(name, post(name, generator.choice(_HARMLESS).format(number))))
+        if number % 40 == 13 and planned[-1].actions != {"error"}:
+            planned[-1] = replace(
+                planned[-1], review=review(planned[-1].value, ["allow", "detox", "block"][number % 3])
+            )
         if draw > 0.995:
             planned.append(Planned(generator.choice(planned[-40:]).id, None))
     return planned

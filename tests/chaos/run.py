@@ -40,7 +40,7 @@ def run(folder, posts, faults, seed):
         Kafka(folder / "kafka", nodes=3) as kafka,
         web_server(model) as model_server,
         web_server(interpreter) as interpreter_server,
-        Deployment(kafka.address(), "chaos", folder) as deployment,
+        Deployment(kafka.address(), "chaos", folder, reviews=True) as deployment,
         mock.patch.dict(os.environ, store.variables),
     ):
         for key, data in uploads().items():
@@ -75,6 +75,7 @@ def run(folder, posts, faults, seed):
             "problems": account.wrong | ({"committed lag": [lag]} if lag else {}),
             "actions": account.actions,
             "cleanings": account.cleanings,
+            "reviews": sum(bool(each.review) for each in planned),
             "second opinions": account.opinions,
             "posts over budget": sorted({v["id"] for v in deployment.messages("verdicts") if v["rule"] == OVER_BUDGET}),
             "duplicate verdicts": account.duplicate_verdicts,
@@ -90,6 +91,7 @@ def _settle(deployment, harm, planned):
     while True:
         harm.supervise()
         lag = deployment.lag() + deployment.lag("interpret", "uncertain") + deployment.lag("detox", "flagged")
+        lag += deployment.lag("review", "reviews")
         account = check(deployment, planned)
         if not (lag or account.wrong) or time.monotonic() > deadline:
             return account, lag

@@ -19,6 +19,8 @@ class Sender:
         for number, each in enumerate(share):
             with self._turn:
                 self._producer.produce(self._deployment.topic("posts"), each.value, each.id.encode())
+                if each.review:
+                    self._producer.produce(self._deployment.topic("reviews"), each.review, each.id.encode())
             time.sleep(_SECONDS_A_SHARE / len(share) * (number > len(share) // 3))
 
     def send_with_bad_headers(self, posts, generator):

@@ -10,7 +10,7 @@ def test_one_fault_of_each_kind_loses_nothing(tmp_path, bundle):
     report = run(tmp_path, posts=400, faults=len(KINDS), seed=1)
     assert report["problems"] == {}
     assert report["actions"].keys() >= {"allow", "detox", "block", "error"} and report["cleanings"]["cleaned"]
-    assert report["second opinions"]["interpreted"] and "album" in report["posts over budget"]
+    assert report["second opinions"]["interpreted"] and report["reviews"] and "album" in report["posts over budget"]
 
 
 def test_the_checker_fails_when_offsets_are_committed_early(kafka, tmp_path):

@@ -34,6 +34,11 @@ HEALTHY = {
     'lost_records_total{cause="retention"}': "0x20 7x69",
     'topic_missing{agent="classify"}': "0x88 1 0",
     'detox_total{reason="dependency_unavailable"}': "3x90",
+    'reviews_total{rule="hate",outcome="upheld"}': "0+1x90",
+    'reviews_total{rule="hate",outcome="overturned"}': "0+1x90",
+    'http_requests_total{status="200"}': "0+1000x90",
+    'http_requests_total{status="429"}': "0+2x90",
+    'http_requests_total{status="500"}': "0+2x90",
 }
 FAULTS = {
     "MemedetoxDown": {'no_progress_seconds{agent="detox"}': "1x60"},
@@ -50,6 +55,9 @@ FAULTS = {
     "MemedetoxRecordsLost": {'lost_records_total{cause="retention"}': "0x80 7x9"},
     "MemedetoxTopicMissing": {'topic_missing{agent="classify"}': "0x80 1x9"},
     "MemedetoxCleaningUnavailable": {'detox_total{reason="dependency_unavailable"}': "0x80 1+1x9"},
+    "MemedetoxRuleOverturned": {'reviews_total{rule="hate",outcome="overturned"}': "0+5x90"},
+    "MemedetoxRequestsRefused": {'http_requests_total{status="429"}': "0+50x90"},
+    "MemedetoxRequestsFailing": {'http_requests_total{status="500"}': "0+50x90"},
 }
 NO_INTERPRET_AGENT = {'no_progress_seconds{agent="interpret"}': "_x90"}
 CASES = [

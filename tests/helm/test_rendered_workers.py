@@ -6,6 +6,7 @@ import os
 import subprocess
 import urllib.parse
 
+import httpx
 import pytest
 
 from tests.helm.chart import CHART, launch, render
@@ -14,9 +15,20 @@ from tests.servers.process import Server
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
 from tests.streams.cluster import TOPICS, Deployment
-from tests.support import EVERY_MEME_IN_THE_BAND, HARMLESS, RUDE, free_port, get, need, post, rude_meme, wait_until
+from tests.support import (
+    EVERY_MEME_IN_THE_BAND,
+    HARMLESS,
+    RUDE,
+    free_port,
+    get,
+    need,
+    post,
+    review,
+    rude_meme,
+    wait_until,
+)
 
-ROLES = ("classify", "detox", "interpret")
+ROLES = ("classify", "detox", "interpret", "serve")
 
 
 @pytest.fixture(scope="module")
@@ -26,16 +38,18 @@ def release(kafka, bundle, tmp_path_factory):
         "login": {"username": "worker", "password": PASSWORD},
         "tls": {"ca.crt": (kafka.folder / "ca.pem").read_text()},
         "llm": {"api-key": "hunter2-llm"},
+        "keys": {"api-keys": "hunter2-http"},
     }
-    with Deployment(kafka.address(), "chart", folder) as deployment, web_server(LanguageModel()) as model:
+    with Deployment(kafka.address(), "chart", folder, reviews=True) as deployment, web_server(LanguageModel()) as model:
         deployment.create_topics()
-        topics = {name.replace("_l", "L"): deployment.topic(name) for name in TOPICS}
+        topics = {name.replace("_l", "L"): deployment.topic(name) for name in (*TOPICS, "reviews")}
         security = {"security": "SASL_SSL", "sasl": {"existingSecret": "login"}, "tls": {"existingSecret": "tls"}}
         values = {
             "kafka": {"brokers": kafka.address("SASL_SSL"), "group": "chart", "topics": topics} | security,
             "bundle": {"existingClaim": "bundles", "subPath": bundle.folder.name},
             "llm": {"url": model.url, "model": "any", "existingSecret": "llm"},
             "interpreter": {"url": model.url, "model": SMOLVLM, "existingSecret": "llm"},
+            "serve": {"enabled": True, "existingSecret": "keys"},
             "policy": {"content": EVERY_MEME_IN_THE_BAND},
         }
         resources, ports = render("values-cpu.yaml", values), {}
@@ -83,6 +97,13 @@ def test_every_dashboard_query_has_data_and_promtool_accepts_the_metrics(release
             post(f"a{name}", f"{HARMLESS} {name}"),
             b"{",
             post(name, RUDE, *[rude_meme()][len(deployment.records("cleaned")) :]),
+        )
+        deployment.produce(review(post(f"r{name}", RUDE), "allow"), topic="reviews")
+        httpx.post(
+            f"http://127.0.0.1:{ports['serve']}/v1/posts?key=hunter2-http",
+            json={"text": HARMLESS},
+            timeout=60,
+            trust_env=False,
         )
         deployment.wait_for("cleaned", name)
         pending.difference_update([*filter(has_data, pending)])

@@ -10,6 +10,7 @@ import pytest
 from inference.pictures.encode import as_jpeg
 from memedetox import Moderator, SetupError
 from memedetox.inputs.samples import mountains
+from moderation.policy.rules import Policy
 from tests.support import HARMLESS, HATEFUL, RUDE, free_port, memedetox, post, rude_meme
 
 HOSTILE = '../../<script>alert("x")</script>'
@@ -160,3 +161,17 @@ def test_bench_writes_its_figures_and_its_plot(bundle, tmp_path):
     assert figures["runs"]["texts through Kafka"]["posts"] == 50 and len(figures["sweep"]) == 4
     assert figures["stage_ms_a_meme"].keys() >= {"decode", "ocr", "encode_picture", "encode_text"}
     assert "p99" in (tmp_path / "sweep.svg").read_text()
+
+
+def test_explain_says_how_todays_verdict_differs_from_a_stored_one(tmp_path):
+    lines = f"{post('rude', RUDE).decode()}\n{post('fine', HARMLESS).decode()}\n"
+    (tmp_path / "posts.jsonl").write_text(lines)
+    (tmp_path / "verdicts.jsonl").write_text(memedetox("moderate", "-", stdin=lines).stdout)
+    (tmp_path / "strict.yaml").write_text(
+        Policy.path_of("default").read_text().replace("action: detox", "action: block")
+    )
+    for inputs in (["posts.jsonl", "verdicts.jsonl"], ["verdicts.jsonl"]):
+        done = memedetox("explain", *inputs, cwd=tmp_path, policy="strict.yaml")
+        rude, fine = (json.loads(line)["differences"] for line in done.stdout.splitlines())
+        assert rude[0] == "It was detox, by abuse. Today it would be block, by abuse" and "policy" in rude[1]
+        assert fine == [] and "differs for 1" in done.stderr

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from memedetox.reference import pages
+from moderation.posts.reviews import INVALID_REVIEW
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,14 +23,13 @@ def test_the_generated_pages_are_current(name):
 def test_every_error_code():
     sources = (
         path.read_text(encoding="utf-8")
-        for name in ("inference", "streams", "memedetox")
+        for name in ("inference", "moderation", "streams", "memedetox")
         for path in (ROOT / name).rglob("*.py")
     )
     raised = {code for source in sources for code in re.findall(r'(?:BadPost\(|Error\(code=)\s*"(\w+)"', source)}
-    assert (
-        set(re.findall(r"^\| `(\w+)`", page("delivery.md").partition("| Code |")[2].partition("##")[0], re.MULTILINE))
-        == raised
-    )
+    assert set(
+        re.findall(r"^\| `(\w+)`", page("delivery.md").partition("| Code |")[2].partition("##")[0], re.MULTILINE)
+    ) == raised | {INVALID_REVIEW}
 
 
 @pytest.mark.parametrize(

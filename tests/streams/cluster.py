@@ -22,9 +22,9 @@ TOPICS = ("posts", "verdicts", "flagged", "uncertain", "cleaned", "dead_letters"
 
 
 class Deployment:
-    def __init__(self, address, prefix, folder):
+    def __init__(self, address, prefix, folder, *, reviews=False):
         self.variables = {"brokers": address, "group": prefix, "session_timeout": 6}
-        self.variables |= {f"topic_{name}": f"{prefix}-{name}" for name in TOPICS}
+        self.variables |= {f"topic_{name}": f"{prefix}-{name}" for name in (*TOPICS, *["reviews"] * reviews)}
         self.settings = StreamSettings(**self.variables)
         self.log = folder / "worker.log"
         self.port = None

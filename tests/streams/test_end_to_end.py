@@ -16,6 +16,7 @@ from memedetox import Moderator
 from memedetox.inputs.samples import mountains, pistol
 from moderation.posts.messages import Cleaned, Verdict
 from moderation.posts.reading import Content
+from tests.servers.front_door import front_door
 from tests.support import (
     HARMLESS,
     HATEFUL,
@@ -141,7 +142,7 @@ def test_the_example_producer_and_consumer_follow_a_post_through_an_edit_and_its
             consumer.kill()
 
 
-def test_kafka_moderate_and_the_python_api_give_a_post_the_same_answer(running, tmp_path):
+def test_kafka_moderate_http_and_the_python_api_give_a_post_the_same_answer(running, tmp_path):
     messages = [
         post("same-harmless", HARMLESS, as_jpeg(mountains())),
         post("same-rude", RUDE, metadata={"board": "ops"}),
@@ -177,5 +178,8 @@ def test_kafka_moderate_and_the_python_api_give_a_post_the_same_answer(running, 
         comparable(json.loads(each.verdict.encode()), each.cleaned and json.loads(each.cleaned.encode()))
         for each in Moderator().moderate_many(map(json.loads, messages))
     ]
-    assert by_kafka == by_command == by_api
+    with front_door(tmp_path) as server:
+        answers = [server.client.post("/v1/posts", content=message).json() for message in messages]
+    by_http = [comparable(answer["verdict"], answer["cleaned"]) for answer in answers]
+    assert by_kafka == by_command == by_api == by_http
     assert {verdict["action"] for verdict in verdicts} >= {"allow", "detox", "block", "error"}

@@ -10,6 +10,10 @@ def verdict(revision, action, second, shadow=False):
     return fields | {"revision": revision, "action": action}
 
 
+def reviewed(revision, action, second, offset):
+    return verdict(revision, action, second) | {"decided_by": "reviewer", "source": {"offset": offset}}
+
+
 def cleaned(revision, status="cleaned"):
     return {"decision_id": f"{revision}-detox", "status": status, "shadow": False}
 
@@ -23,6 +27,8 @@ def cleaned(revision, status="cleaned"):
         ([verdict(0, "detox", 1), cleaned(0), verdict(0, "block", 2)], "nothing"),
         ([verdict(0, "detox", 1), cleaned(0), verdict(1, "detox", 2), cleaned(1), cleaned(1, "withheld")], cleaned(1)),
         ([verdict(0, "detox", 1), cleaned(0), verdict(1, "detox", 2), cleaned(1, "withheld")], "nothing"),
+        ([verdict(0, "block", 9), reviewed(0, "block", 8, offset=1), reviewed(0, "allow", 2, offset=2)], "original"),
+        ([reviewed(0, "allow", 9, offset=1), verdict(1, "block", 2)], "nothing"),
         ([verdict(0, "allow", 1), None], "nothing"),
     ],
 )

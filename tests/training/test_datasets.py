@@ -3,6 +3,7 @@ import json
 import pytest
 
 from inference.errors import SetupError
+from tests.support import post, review, rude_meme
 from training.datasets.labels import classes_of, train_and_val
 from training.datasets.layouts import Sample, read_dataset
 
@@ -107,3 +108,19 @@ def test_a_spreadsheets_leftovers_are_not_taken_for_posts(tmp_path, row, cause):
     (tmp_path / "posts.csv").write_text(f"text,label\none,0\ntwo,1\n{row}\n")
     with pytest.raises(SetupError, match=cause):
         read_dataset(tmp_path / "posts.csv")
+
+
+def test_a_dump_of_reviews_gives_each_revisions_last_decision(tmp_path):
+    lines = [
+        review(post("a", "one"), "block", labels={"hate": True}),
+        b"NULL",
+        review(post("b", None, rude_meme()), "detox"),
+        review(post("a", "one"), "allow", labels={"Hate": False}),
+    ]
+    (dump := tmp_path / "reviews.jsonl").write_bytes(b"\n".join(lines))
+    text, meme = read_dataset(dump)
+    assert (text.label, text.text, meme.label, meme.image.read_bytes()) == ("0", "one", "1", rude_meme())
+    assert [(each.id, each.label) for each in read_dataset(dump, "hate")] == [("a", "0")]
+    dump.write_bytes(b"\n".join([*lines, b'{"post": {}}']))
+    with pytest.raises(SetupError, match="line 5, is not a review"):
+        read_dataset(dump)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from inference.errors import SetupError
 from inference.pictures.decode import SUFFIXES
+from training.datasets.reviews import holds_reviews, reviewed_posts
 from training.datasets.tables import TableRow, read_table, read_text
 
 _TABLES = {".jsonl", ".csv", ".tsv"}
@@ -42,6 +43,10 @@ def plain_label(label: object) -> str:
 def read_dataset(path: Path, label_column: str | None = None) -> list[Sample]:
     if not path.exists():
         raise SetupError(f"{path} does not exist")
+    if holds_reviews(path):
+        if reviewed := [Sample(*fields) for fields in reviewed_posts(path, label_column)]:
+            return reviewed
+        raise SetupError(f"No review in {path} can be used")
     files = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
     tables = sorted(file for file in files if (file.suffix.lower() in _TABLES or file == path) and _is_visible(file))
     pictures = _Pictures(path.parent if path.is_file() else path)

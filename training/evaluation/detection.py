@@ -31,7 +31,9 @@ def measure(judged: Judged, score: str, policy: Policy, false_alarm_rate: float)
             "calibration error": estimate(metrics.calibration_error, harmful, scores),
         }
     rules = {
-        f"{r.name} (from {r.at_least:g})": _at(harmful, scores >= r.at_least) for r in policy.rules if r.score == score
+        f"{rule.name} (from {rule.at_least:g})": _at(harmful, scores >= rule.at_least)
+        for rule in policy.rules
+        if rule.score == score and rule.at_least is not None
     }
     tables = {"At the policy's thresholds": rules} | _by_group(judged, (scores >= 0.5) == harmful)
     thresholds = {}

@@ -35,5 +35,6 @@ class SetResult(BaseModel):
 class Evaluation(BaseModel):
     model: str
     policy: str
+    notes: list[str] = Field([], description="How to read the figures.")
     tables: dict[str, Table] = {}
     sets: list[SetResult] = []

@@ -15,6 +15,7 @@ from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 from training.corpus import Corpus
 from training.datasets.layouts import Sample, read_dataset
+from training.datasets.reviews import holds_reviews
 from training.evaluation import public_sets
 from training.evaluation.cross import cross_table
 from training.evaluation.detection import measure
@@ -31,6 +32,10 @@ from training.heads.interpretations import fewer
 DetoxPart = Literal[
     "messages", "rude", "memes", "rewriting", "marking", "redrawing", "weapons", "laundering", "toxicity"
 ]
+_BIASED = (
+    "{} holds reviewed posts, which are a biased sample: most were stopped or appealed. Its figures do not tell how "
+    "all your posts fare, and a head that was trained on these same reviews looks better than it is."
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ def evaluate_detection(
         if unknown := set(scores.values()) - service.score_names:
             raise SetupError(f"There is no score {unknown.pop()}; there are: {', '.join(sorted(service.score_names))}")
         sets = {name: Judged.of(service, name, each, options.benign) for name, each in rows.items()}
+    evaluation.notes = [_BIASED.format(path) for path in paths if holds_reviews(path)]
     evaluation.sets = [
         measure(sets[name], scores[name], service.rulebook.policy, options.false_alarm_rate) for name in sets
     ]

@@ -84,7 +84,8 @@ def _ablation(tested: _Tested) -> Table:
 def _escalation(service: ModerationService, tested: _Tested) -> Table:
     """Those nearest to the fast path's threshold go first."""
     judged = tested.judged
-    threshold = min((rule.at_least for rule in service.rulebook.policy.rules if rule.score == "harm"), default=_STOPS)
+    on_harm = (rule.thresholds[0] for rule in service.rulebook.policy.rules if rule.score == "harm")
+    threshold = min((each.at_least for each in on_harm), default=_STOPS)
     places = np.abs(judged.scores("harm") - threshold).argsort(kind="stable").argsort()
     chosen = {f"{share:.0%}": places < round(share * len(places)) for share in _SHARES}
     pairs = zip(judged.samples, judged.judgements, strict=True)

@@ -57,7 +57,7 @@ class Learner:
     @torch.no_grad()
     def hardest(self, examples: Sequence[Example], share: float) -> list[Example]:
         """This share of the examples: those that the model gets most wrong."""
-        pairs, losses = [(self._row(example), example) for example in examples], {}
+        pairs, losses = [(self._row(example), example) for example in examples], dict[Example, float]()
         for batch in batches_by_length(pairs, lambda pair: _length(pair[0]), 2 * self._batch_size, self._seed):
             rows, members = zip(*batch, strict=True)
             losses |= zip(members, self._losses(rows).tolist(), strict=True)

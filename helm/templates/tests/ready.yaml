@@ -28,7 +28,7 @@ spec:
           for url in sys.argv[1:]:
               print(url, urllib.request.urlopen(url, timeout=30).read().decode())
       args:
-        {{- range $role := include "memedetox.roles" $ | splitList " " }}
+        {{- range $role := include "memedetox.components" $ | splitList " " }}
         {{- range list "readyz" "healthz" }}
         - http://{{ include "memedetox.name" $ }}-{{ $role }}:9464/{{ . }}
         {{- end }}

@@ -1,0 +1,174 @@
+"""The routes, and their description in `/openapi.json`."""
+
+import secrets
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import structlog
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from inference.errors import SetupError
+from memedetox.pages.render import render
+from memedetox.web import moderations, perspective, posts
+from memedetox.web.desk import Desk
+from memedetox.web.gate import Gate
+from memedetox.web.refusals import STATUSES, Refusal
+from memedetox.web.settings import ServerSettings
+from moderation.posts.reading import Post
+from streams.monitoring.health import Health
+from streams.monitoring.logs import die
+from streams.monitoring.metrics import Metrics
+from streams.records import FAILED
+
+_FAILURES: dict[str, Callable[[Refusal], tuple[int, BaseModel]]] = {
+    posts.PATH: posts.failure,
+    moderations.PATH: moderations.failure,
+    perspective.PATH: perspective.failure,
+}
+_REQUESTS = (Post, moderations.ModerationRequest, perspective.AnalyzeCommentRequest)
+
+log = structlog.get_logger()
+
+
+def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Metrics) -> FastAPI:
+    # The usual pages of documentation load scripts from other sites.
+    app, gate = (
+        FastAPI(title="memedetox", version=version("memedetox"), docs_url=None, redoc_url=None),
+        Gate(settings.api_keys),
+    )
+
+    @app.post(posts.PATH, **_described(Post, posts.PostAnswer, posts.PostFailure))
+    async def moderate_post(
+        request: Request, detox: Annotated[bool, Query(description="Whether to clean a flagged post.")] = True
+    ) -> Response:
+        """Judge a post, and clean it if it is flagged. Its `id` may be left out."""
+        async with gate.body_of(request) as body:
+            return _json(await posts.answer(desk, request, body, detox=detox))
+
+    @app.post(
+        moderations.PATH,
+        **_described(moderations.ModerationRequest, moderations.ModerationAnswer, moderations.ModerationFailure),
+    )
+    async def create_moderation(request: Request) -> Response:
+        """OpenAI's moderation API."""
+        async with gate.body_of(request) as body:
+            return _json(await moderations.answer(desk, body))
+
+    @app.post(
+        perspective.PATH,
+        **_described(perspective.AnalyzeCommentRequest, perspective.AnalyzeCommentResponse, perspective.AnalyzeFailure),
+    )
+    async def analyze_comment(request: Request) -> Response:
+        """Perspective API."""
+        async with gate.body_of(request, perspective.MOST_BYTES) as body:
+            return _json(await perspective.answer(desk, body))
+
+    @app.get("/$discovery/rest")
+    async def discovery(request: Request) -> dict[str, Any]:
+        """What Google's clients build themselves from."""
+        return perspective.discovery(str(request.base_url))
+
+    @app.get("/", response_class=HTMLResponse)
+    async def page() -> str:
+        """A page to try posts on."""
+        return render("try.html", nonce=secrets.token_urlsafe(), needs_key=bool(settings.api_keys))
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/healthz", response_class=PlainTextResponse, responses={503: {"description": "A post has hung."}})
+    async def live() -> Response:
+        return PlainTextResponse("stalled\n", 503) if health.stalled() else PlainTextResponse("ok\n")
+
+    @app.get("/readyz", response_class=PlainTextResponse)
+    async def ready() -> str:
+        """The server listens only once its models are loaded, and until it is told to stop."""
+        return "ok\n"
+
+    for kind in (Refusal, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(_Counted, metrics=metrics)
+    _complete(app.openapi())
+    return app
+
+
+def _json(message: BaseModel, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(message.model_dump_json(by_alias=True), status, headers, "application/json")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        refusal, headers = error, error.headers
+    elif isinstance(error, HTTPException):
+        refusal, headers = Refusal(error.status_code, "no_such_route", error.detail), dict(error.headers or {})
+    elif isinstance(error, RequestValidationError):
+        refusal, headers = Refusal(400, "invalid_request", "detox must be true or false"), {}
+    else:
+        refusal, headers = Refusal(500, FAILED.code, FAILED.message), {}
+    path = request.scope["path"]
+    status, body = _FAILURES.get(path, perspective.failure if path.startswith("/v1alpha1") else posts.failure)(refusal)
+    return _json(body, status, headers)
+
+
+class _Counted:
+    """Counts and times each request to one of the three APIs, and answers one that fails unexpectedly."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+        for route in _FAILURES:
+            for status in (200, *STATUSES):
+                metrics.http_requests.labels(route, status)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+
+        async def counting(message: Message) -> None:
+            if message["type"] == "http.response.start" and scope["path"] in _FAILURES:
+                self._metrics.http_requests.labels(scope["path"], message["status"]).inc()
+                if message["status"] == 200:
+                    self._metrics.http_seconds.labels(scope["path"]).observe(time.monotonic() - started)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, counting)
+        except SetupError as error:
+            die(error)
+        except Exception as error:
+            log.error("request_failed", exc_info=error)
+            await (await _refuse(Request(scope), error))(scope, receive, counting)
+
+
+def _described(request: type[BaseModel], answer: type[BaseModel], failure: type[BaseModel]) -> dict[str, Any]:
+    """The routes read their own bodies, so that the limits apply while one arrives. FastAPI must be told of them."""
+    content: dict[str, Any] = {"application/json": {"schema": {"$ref": f"#/components/schemas/{request.__name__}"}}}
+    content |= {"multipart/form-data": {"schema": posts.UPLOAD_SCHEMA}} if request is Post else {}
+    return {
+        "response_model": answer,
+        "responses": {status: {"model": failure} for status in (*STATUSES, "4XX")},
+        "openapi_extra": {
+            "requestBody": {"required": True, "content": content},
+            "security": [{"bearer": []}, {"key": []}],
+        },
+    }
+
+
+def _complete(document: dict[str, Any]) -> None:
+    _, found = models_json_schema(
+        [(each, "validation") for each in _REQUESTS], ref_template="#/components/schemas/{model}"
+    )
+    del found["$defs"]["Post"]["required"]
+    document["components"]["schemas"] |= found["$defs"]
+    document["components"]["securitySchemes"] = {
+        "bearer": {"type": "http", "scheme": "bearer"},
+        "key": {"type": "apiKey", "in": "query", "name": "key"},
+    }

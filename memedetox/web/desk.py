@@ -1,0 +1,107 @@
+"""Hands requests to the service. Short texts, other posts and cleanings each wait in a queue of their own."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+from inference.detox.edits import Span
+from inference.detox.words import sentences
+from inference.errors import BadPost
+from memedetox.web.refusals import busy
+from moderation.judging.judgement import Judgement
+from moderation.media.store import MediaStore
+from moderation.posts.reading import Content, ReceivedPost, read_post
+from moderation.service import CLEANINGS_AT_ONCE, ModeratedPost, ModerationService
+from streams.agents.self_check import SelfCheck
+from streams.monitoring.health import Progress
+from streams.monitoring.metrics import Metrics
+from streams.records import FAILED
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+AGENT = "http"
+THREADS = 16
+_MOST_SPANS = 128
+_SHORT_CHARACTERS, _SHORT_TEXTS = 2_000, 16
+
+
+class _Queue:
+    def __init__(self, name: str, threads: int, most: int, progress: Progress, metrics: Metrics) -> None:
+        self._threads, self._most, self._progress = ThreadPoolExecutor(threads, name), most, progress
+        self._in_hand = 0
+        metrics.http_in_hand.labels(name).set_function(lambda: self._in_hand)
+
+    async def map(self, work: Callable[[In], Out], items: Sequence[In]) -> list[Out]:
+        """Raises `Refusal` if the queue is full. A request's items are taken together."""
+        if self._in_hand >= self._most:
+            raise busy()
+        self._in_hand += len(items)
+        try:
+            loop = asyncio.get_running_loop()
+            return await asyncio.gather(*(loop.run_in_executor(self._threads, self._watched, work, i) for i in items))
+        finally:
+            self._in_hand -= len(items)
+
+    def _watched(self, work: Callable[[In], Out], item: In) -> Out:
+        with self._progress.working():
+            return work(item)
+
+
+class Desk:
+    def __init__(
+        self, service: ModerationService, media: MediaStore, most: int, progress: Progress, metrics: Metrics
+    ) -> None:
+        self.service, self._media, self._metrics = service, media, metrics
+        self._self_check = SelfCheck(service)
+        self._short = _Queue("short", THREADS, 8 * most, progress, metrics)
+        self._long = _Queue("long", THREADS, most, progress, metrics)
+        self._cleanings = _Queue("cleaning", CLEANINGS_AT_ONCE, most // 4, progress, metrics)
+
+    async def judge_texts(self, texts: Sequence[str]) -> list[ModeratedPost]:
+        started = time.time()
+        posts = [ReceivedPost(Content(text)) for text in texts]
+        return await self._queue_for(texts).map(lambda post: self._judge(post, started), posts)
+
+    async def examine_sentences(self, text: str) -> dict[Span, Judgement | BadPost]:
+        """Score each sentence, or runs of them if there are very many. They get no verdict."""
+        (each,) = await self._queue_for([text]).map(sentences, [text])
+        run = math.ceil(len(each) / _MOST_SPANS) or 1
+        spans = [(each[first][0], each[first : first + run][-1][1]) for first in range(0, len(each), run)]
+        texts = [text[start:end] for start, end in spans]
+        judged = await self._queue_for(texts).map(self.service.examine, [ReceivedPost(Content(t)) for t in texts])
+        return dict(zip(spans, judged, strict=True))
+
+    async def moderate(
+        self, message: bytes, post_id: str, uploads: Sequence[bytes] = (), *, detox: bool, is_text: bool = False
+    ) -> ModeratedPost:
+        """`message` is as on the topic, and `post_id` stands in for its Kafka key. `uploads` replace its media."""
+        started = time.time()
+
+        def judge(_: None) -> ModeratedPost:
+            with self._media.fetching() as fetch:
+                post = read_post(message, post_id.encode(), fetch)
+                if uploads and isinstance(post.content, Content):
+                    post = replace(post, content=replace(post.content, pictures=tuple(uploads)))
+                return self._judge(post, started)
+
+        is_short = is_text and len(message) <= 2 * _SHORT_CHARACTERS
+        (moderated,) = await (self._short if is_short else self._long).map(judge, [None])
+        if detox and moderated.verdict.action == "detox":
+            (moderated,) = await self._cleanings.map(self.service.with_cleaning, [moderated])
+        if moderated.cleaned:
+            self._metrics.published(moderated.cleaned.record, started, AGENT)
+        return moderated
+
+    def _judge(self, post: ReceivedPost, started: float) -> ModeratedPost:
+        moderated = self.service.moderate(post, detox=False)
+        if moderated.verdict.error and moderated.verdict.error.code == FAILED.code:
+            self._self_check.post_failed()
+        self._metrics.published(moderated.verdict, started, AGENT)
+        return moderated
+
+    def _queue_for(self, texts: Sequence[str]) -> _Queue:
+        return self._short if len(texts) <= _SHORT_TEXTS and sum(map(len, texts)) <= _SHORT_CHARACTERS else self._long

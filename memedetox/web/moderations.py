@@ -1,0 +1,127 @@
+"""OpenAI's moderation API."""
+
+import json
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from inference.scores import ABUSE
+from memedetox.web.desk import Desk
+from memedetox.web.refusals import Refusal, bad_post, parsed
+from moderation.policy.rules import Policy
+from moderation.posts.messages import Verdict
+
+PATH = "/v1/moderations"
+CATEGORIES: Mapping[str, Sequence[str]] = {
+    "harassment": ["insult"],
+    "harassment/threatening": ["threat"],
+    "hate": ["hate"],
+    "hate/threatening": ["hate", "threat"],
+    "illicit": [],
+    "illicit/violent": [],
+    "self-harm": ["self_harm"],
+    "self-harm/instructions": [],
+    "self-harm/intent": ["self_harm"],
+    "sexual": ["sexual"],
+    "sexual/minors": [],
+    "violence": ["threat"],
+    "violence/graphic": [],
+}
+"""Each is the lowest of its scores. One with none is not judged."""
+MOST_TEXTS, MOST_CHARACTERS = 256, 200_000
+_TYPES = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
+
+
+class TextPart(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class ImageUrl(BaseModel):
+    url: str = Field(description="A `data:` URL, or one that `MEMEDETOX_MEDIA_SOURCES` allows.")
+
+
+class ImagePart(BaseModel):
+    type: Literal["image_url"]
+    image_url: ImageUrl
+
+
+_Part = Annotated[TextPart | ImagePart, Field(discriminator="type")]
+
+
+class ModerationRequest(BaseModel):
+    input: str | Annotated[list[str] | list[_Part], Field(min_length=1, max_length=MOST_TEXTS)] = Field(
+        description="A list of texts gets a result for each. A list of parts is one post."
+    )
+    model: str | None = Field(None, description="Ignored.")
+
+
+class ModerationResult(BaseModel):
+    flagged: bool = Field(description="Whether the policy's action is anything but `allow`.")
+    categories: dict[str, bool]
+    category_scores: dict[str, float]
+    category_applied_input_types: dict[str, list[Literal["text"]]] = Field(
+        description="Empty for a category that was not judged. Words in a picture count as text."
+    )
+    action: str = Field(description="Not in OpenAI's API.")
+    rule: str | None = Field(description="Not in OpenAI's API.")
+
+
+class ModerationAnswer(BaseModel):
+    id: str
+    model: str
+    results: list[ModerationResult]
+
+
+class ModerationError(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str
+
+
+class ModerationFailure(BaseModel):
+    error: ModerationError
+
+
+def failure(refusal: Refusal) -> tuple[int, ModerationFailure]:
+    kind, param = _TYPES.get(refusal.status, "invalid_request_error"), refusal.details.get("param")
+    error = ModerationError(message=refusal.message, type=kind, param=param, code=refusal.code)
+    return refusal.status, ModerationFailure(error=error)
+
+
+async def answer(desk: Desk, body: bytes) -> ModerationAnswer:
+    given, name = parsed(body, ModerationRequest).input, f"modr-{uuid.uuid4().hex}"
+    items = [given] if isinstance(given, str) else given
+    joined = "\n".join(item.text for item in items if isinstance(item, TextPart))
+    if media := [{"url": item.image_url.url} for item in items if isinstance(item, ImagePart)]:
+        moderated = [await desk.moderate(json.dumps({"text": joined, "media": media}).encode(), name, detox=False)]
+    else:
+        texts = [item for item in items if isinstance(item, str)] or [joined]
+        if sum(map(len, texts)) > MOST_CHARACTERS:
+            raise Refusal(400, "text_too_long", f"the input has over {MOST_CHARACTERS:,} characters", param="input")
+        moderated = await desk.judge_texts([text or " " for text in texts])  # OpenAI judges an empty text too.
+    policy = desk.service.rulebook.for_post({}).policy
+    results = [_result(each.verdict, policy) for each in moderated]
+    return ModerationAnswer(id=name, model=f"memedetox-{desk.service.model_version}", results=results)
+
+
+def _result(verdict: Verdict, policy: Policy) -> ModerationResult:
+    if verdict.error:
+        raise bad_post(verdict.error.code, verdict.error.message, param="input")
+    scores, flagged = verdict.scores, verdict.action != "allow"
+    has_words = bool(verdict.text_scores) or any(media.text for media in verdict.media)
+    judged = {name: of for name, of in CATEGORIES.items() if has_words and of and scores.keys() >= set(of)}
+    # A rule for `abuse` also covers swearing, which is no harassment.
+    is_insult = ABUSE.name in policy.fired({ABUSE.name: scores.get("insult", 0.0)})
+    fired = policy.fired(scores) | ({"insult"} if is_insult else set())
+    return ModerationResult(
+        flagged=flagged,
+        categories={name: flagged and name in judged and fired >= set(judged[name]) for name in CATEGORIES},
+        category_scores={name: min(map(scores.__getitem__, judged.get(name, ())), default=0.0) for name in CATEGORIES},
+        category_applied_input_types={name: ["text"] if name in judged else [] for name in CATEGORIES},
+        action=verdict.action,
+        rule=verdict.rule,
+    )

@@ -1,0 +1,54 @@
+"""Loads the models, and serves until SIGTERM or SIGINT, which let the requests in hand finish."""
+
+import asyncio
+import math
+import signal
+import socket
+
+import structlog
+import uvicorn
+
+from inference.errors import SetupError
+from inference.runtime.bundle import Bundle
+from memedetox.web.app import create_app
+from memedetox.web.desk import AGENT, THREADS, Desk
+from memedetox.web.settings import ServerSettings
+from moderation.media.store import MediaStore
+from moderation.settings import ModerationSettings
+from streams.live_service import LiveService
+from streams.monitoring.health import Health, Progress
+from streams.monitoring.metrics import Metrics
+
+log = structlog.get_logger()
+
+
+def reserve_port(settings: ServerSettings) -> socket.socket:
+    """Bind before the models load, so that a port in use is told at once. Nothing can connect until they have."""
+    host, port = settings.http_host, settings.http_port
+    # Unless the protocol is named, asyncio leaves Nagle's algorithm on, and each answer waits 40 ms.
+    reserved = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        reserved.bind((host, port))
+    except OSError as error:
+        raise SetupError(f"Cannot listen on {host}:{port} ({error.strerror}): set MEMEDETOX_HTTP_PORT") from None
+    return reserved
+
+
+async def run_server(
+    reserved: socket.socket, bundle: Bundle, moderation: ModerationSettings, settings: ServerSettings
+) -> None:
+    metrics, progress = Metrics(), Progress()
+    live = await LiveService.load(bundle, moderation, settings, metrics, [progress])
+    await asyncio.to_thread(live.service.load_cleaning_models)
+    desk = Desk(live.service, MediaStore(moderation, THREADS), settings.http_queue, progress, metrics)
+    app = create_app(desk, settings, Health(settings.stall_timeout, {AGENT: progress}), metrics)
+    # No access log: a URL may hold a key.
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=math.ceil(settings.drain_timeout)
+    )
+    for number in (signal.SIGTERM, signal.SIGINT):  # Once it has drained, uvicorn sends itself the signal again.
+        signal.signal(number, lambda *_: None)
+    host, port, *_ = reserved.getsockname()
+    log.info("serving", url=f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
+    await uvicorn.Server(config).serve([reserved])

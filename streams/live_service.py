@@ -1,0 +1,57 @@
+"""The service as a long-running process has it: with the breaker, metrics, and a policy that reloads."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import structlog
+
+from inference.detectors.models import Models
+from inference.runtime.bundle import Bundle
+from inference.runtime.device import Runtime
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
+from streams.monitoring.health import Progress
+from streams.monitoring.metrics import Metrics
+from streams.reloading import reload_policy
+from streams.settings import ProcessSettings
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class LiveService:
+    service: ModerationService
+    settings: ModerationSettings
+    """With the deadline for cleaning held well inside `STALL_TIMEOUT`."""
+    _reloading: asyncio.Task[None]
+    """The event loop would not keep the task alive by itself."""
+
+    @classmethod
+    async def load(
+        cls,
+        bundle: Bundle,
+        settings: ModerationSettings,
+        process: ProcessSettings,
+        metrics: Metrics,
+        watchers: Iterable[Progress],
+    ) -> "LiveService":
+        settings = settings.model_copy(
+            update={"clean_deadline": min(settings.clean_deadline, process.stall_timeout / 2)}
+        )
+        runtime = await asyncio.to_thread(Runtime, bundle, settings, metrics.stopwatch)
+        models = await asyncio.to_thread(Models, runtime)
+        service = await asyncio.to_thread(ModerationService, runtime, models, settings, with_breaker=True)
+
+        def report_policy() -> None:
+            metrics.in_use(runtime, service.rulebook)
+
+        report_policy()
+        metrics.breaker_open.set_function(lambda: service.is_breaker_open)
+        for progress in watchers:
+            progress.queued_threads = models.limiter.queued_threads
+        in_use = {"model": bundle.version, "policy": service.rulebook.label, "device": runtime.device}
+        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=models.reader.tesseract.available)
+        return cls(
+            service, settings, asyncio.create_task(reload_policy(service, settings.policy, metrics, report_policy))
+        )
