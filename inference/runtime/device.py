@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 from pathlib import Path
 
 import cv2
@@ -27,6 +28,8 @@ class Runtime:
         # Separate posts on a core each scale better than one post on all of them.
         self.pool = ModelPool(self.cores)
         cv2.setNumThreads(1)
+        self.why_not_gpu: str | None = None
+        """Set if `auto` chose the CPU on a machine that has a GPU."""
         self.device = self._choose_device()
         self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
             settings.precision, settings.precision
@@ -68,13 +71,18 @@ class Runtime:
             return asked
         if missing := gpu.missing_for("cuda" if asked == "auto" else asked):
             if asked == "auto":
-                return "cpu"
+                return self._cpu_since(f"missing: {'; '.join(missing)}") if gpu.is_present() else "cpu"
             raise SetupError(f"MEMEDETOX_DEVICE is {asked}, but there is no working GPU. Missing: {'; '.join(missing)}")
         if asked != "auto":
             return asked
         try:
             Graph(self.bundle.file("ocr-detect.onnx"), [gpu.CUDA])
-        except SetupError:
-            return "cpu"
+        except SetupError as error:
+            return self._cpu_since(str(error))
         # Building engines takes many minutes, so `auto` uses only those that are there.
         return "tensorrt" if not gpu.missing_for("tensorrt") and any(self._engines().glob("*/built")) else "cuda"
+
+    def _cpu_since(self, cause: str) -> str:
+        self.why_not_gpu = f"The GPU goes unused, and the CPU does the work: {cause}"
+        logging.getLogger("inference").warning(self.why_not_gpu)
+        return "cpu"

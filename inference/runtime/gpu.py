@@ -19,7 +19,8 @@ Profile = Mapping[str, tuple[Shape, Shape, Shape]]
 CUDA: Provider = (
     "CUDAExecutionProvider",
     # An exhaustive search costs seconds for each shape. The default arena doubles, in each of a dozen sessions.
-    {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"},
+    # TF32 keeps ten bits of each number, which drowns the small differences that a heat map is made from.
+    {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested", "use_tf32": "0"},
 )
 _DRIVER = "libcuda.so.1"
 _CUDA_LIBRARIES = {
@@ -31,13 +32,18 @@ _TENSORRT_LIBRARIES = dict.fromkeys(("libnvinfer.so.10", "libnvonnxparser.so.10"
 _COMPUTE_CAPABILITY = (75, 76)
 
 
+def is_present() -> bool:
+    """Whether the driver sees a GPU, whatever else may be missing."""
+    return _loads(_DRIVER) and not ctypes.CDLL(_DRIVER).cuInit(0)
+
+
 def missing_for(device: str) -> list[str]:
     """Loads the libraries that `cuda` or `tensorrt` needs, and names those that are not there."""
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         return ["the package onnxruntime-gpu (Linux on x86-64)"]
     if not _loads(_DRIVER):
         return [f"{_DRIVER} ({_CUDA_LIBRARIES[_DRIVER]})"]
-    if ctypes.CDLL(_DRIVER).cuInit(0):
+    if not is_present():
         return ["a GPU that the driver can see"]
     with contextlib.redirect_stdout(io.StringIO()):
         onnxruntime.preload_dlls()

@@ -1,7 +1,5 @@
 """One ONNX graph, on the provider that was asked for and on no other."""
 
-import contextlib
-import io
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,7 +13,10 @@ from inference.errors import SetupError
 Provider = tuple[str, Mapping[str, str]]
 CPU: Sequence[Provider] = [("CPUExecutionProvider", {})]
 # ONNX Runtime has no exception for it: the arena, CUDA, cuBLAS and cuDNN each say it their own way.
-_OUT_OF_MEMORY = ("failed to allocate", "out of memory", "alloc_failed", "is smaller than requested bytes", "bad_alloc")
+_OUT_OF_MEMORY = (
+    "failed to allocate", "out of memory", "alloc_failed", "allocation_failed", "is smaller than requested bytes",
+    "bad_alloc",
+)  # fmt: skip
 
 
 class Graph:
@@ -35,20 +36,23 @@ class Graph:
         # On a CPU the fused kernel is several times slower than the two that it replaces.
         slower = set() if self._on_gpu else {"SkipLayerNormFusion"}
         asked = [(name, dict(settings)) for name, settings in providers]
-        with contextlib.redirect_stdout(io.StringIO()) if self._on_gpu else contextlib.nullcontext():
-            self._session = onnxruntime.InferenceSession(path, options, asked, disabled_optimizers=slower)
-        self._session.disable_fallback()
-        # Without a GPU it prints a complaint where verdicts go, falls back to the CPU, and does not raise.
+        refused = f"ONNX Runtime did not run {path.name} on {asked[0][0]}"
+        try:
+            self._session = onnxruntime.InferenceSession(
+                path, options, asked, disabled_optimizers=slower, enable_fallback=False
+            )
+        except Exception as error:
+            raise SetupError(f"{refused}: {' '.join(str(error).split())}") from None
+        # If the provider's own library does not load, it uses the CPU all the same, and does not raise.
         if not self.placement[asked[0][0]]:
-            raise SetupError(f"ONNX Runtime did not run {path.name} on {asked[0][0]}")
+            raise SetupError(f"{refused}: its library did not load. `memedetox doctor` names what is missing")
 
     def __call__(self, outputs: list[str] | None = None, /, **inputs: Array) -> list[Array]:
         try:
-            if self._on_gpu:
-                return self._run_bound(outputs, inputs)
             options = onnxruntime.RunOptions()
-            if any(each.size > self.gives_back_past for each in inputs.values()):
+            if not self._on_gpu and any(each.size > self.gives_back_past for each in inputs.values()):
                 options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+            # Unlike `run_with_iobinding`, this lets other threads run meanwhile.
             return list(self._session.run(outputs, inputs, options))
         except Exception as error:
             if any(sign in str(error).lower() for sign in _OUT_OF_MEMORY):
@@ -68,13 +72,3 @@ class Graph:
 
     def metadata(self, key: str) -> str:
         return str(self._session.get_modelmeta().custom_metadata_map[key])
-
-    def _run_bound(self, outputs: list[str] | None, inputs: Mapping[str, Array]) -> list[Array]:
-        """Only the outputs that were asked for leave the GPU."""
-        binding = self._session.io_binding()
-        for name, value in inputs.items():
-            binding.bind_cpu_input(name, value)
-        for name in outputs or [output.name for output in self._session.get_outputs()]:
-            binding.bind_output(name, "cuda")
-        self._session.run_with_iobinding(binding)
-        return list(binding.copy_outputs_to_cpu())

@@ -54,6 +54,8 @@ def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
     runtime = Runtime(ensure_bundle(settings), settings)
     bundle = runtime.bundle
     yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
+    if runtime.why_not_gpu:
+        yield False, runtime.why_not_gpu
     for gap in Policy.load(settings.policy).gaps(bundle.manifest.score_names):
         yield None, gap
     references = Reference.all_in(bundle)
