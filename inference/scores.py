@@ -21,7 +21,7 @@ class Score:
     editable: bool
     """Whether changing words or blurring a region can remove it. What lies in the message itself cannot be edited."""
     post_class: PostClass = "benign"
-    harmless_below: float = 0.25
+    harmless_below: float = 0.1
     """A post is cleaned only if each score that is not editable is below this. It is lower than any default rule."""
     formula: Callable[[str, Mapping[str, float]], float] | None = None
     """Computes a score of words, from 0 to 1, from the text as written and the text model's scores."""
@@ -35,6 +35,7 @@ HATE = Score(
     looks_at="words",
     editable=False,
     post_class="hateful",
+    harmless_below=0.25,  # A plain insult raises it a little.
 )
 THREAT = Score(
     "threat",

@@ -10,16 +10,16 @@ rules:
   - {name: hate, score: hate, at_least: 0.9, action: block}
   - {name: threat, score: threat, at_least: 0.95, action: block}
   # The author may need help. Have a person see these soon.
-  - {name: at-risk, score: self_harm, at_least: 0.5, action: review}
+  - {name: at-risk, score: self_harm, at_least: 0.7, action: review}
   # Politer words leave such a message harmful, so these come before detox even when they are in doubt.
-  - {name: near-threat, score: threat, at_least: 0.5, action: review}
-  - {name: near-hate, score: hate, at_least: 0.5, action: review}
-  - {name: sexual, score: sexual, at_least: 0.5, action: review}
-  - {name: personal-data, score: personal_data, at_least: 0.5, action: review}
+  - {name: near-threat, score: threat, at_least: 0.7, action: review}
+  - {name: near-hate, score: hate, at_least: 0.6, action: review}
+  - {name: sexual, score: sexual, at_least: 0.75, action: review}
+  - {name: personal-data, score: personal_data, at_least: 0.7, action: review}
   # The insult or the object can go, and the post remain.
-  - {name: abuse, score: abuse, at_least: 0.75, action: detox}
+  - {name: abuse, score: abuse, at_least: 0.7, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}
   # The public meme sets teach topic as much as harm, so a person decides.
   - {name: harm, score: harm, at_least: 0.55, action: review}
-  - {name: near-abuse, score: abuse, at_least: 0.7, action: review}
+  - {name: near-abuse, score: abuse, at_least: 0.6, action: review}
   - {name: near-weapon, score: weapon, at_least: 0.2, action: review}
