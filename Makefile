@@ -16,7 +16,7 @@ serve: $(INSTALLED)
 	$(BIN)/memedetox serve
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos.run $(ARGS)

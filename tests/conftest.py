@@ -1,4 +1,5 @@
 import os
+import uuid
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from inference.runtime.device import Runtime
 from memedetox.startup import ensure_bundle
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
+from streams.kafka.embedded import embedded_broker
 from tests.servers.kafka import Kafka
+from tests.streams.cluster import Deployment
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -26,6 +29,12 @@ os.environ |= {
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
 }
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that none of them is left to run alone at the end."""
+    first = ["chaos", "training", "streams", "memedetox"]
+    items.sort(key=lambda item: (*first, item.path.parent.name).index(item.path.parent.name))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -76,3 +85,29 @@ def service_with(runtime, models):
 @pytest.fixture(scope="session")
 def service(service_with):
     return service_with(repost_cache_mb=0)
+
+
+def _deployment(request, broker, folder):
+    """Topics and groups of its own."""
+    prefix = uuid.uuid4().hex[:8]
+    if broker == "apache-kafka":
+        with Deployment(request.getfixturevalue("kafka").address(), prefix, folder) as deployment:
+            deployment.create_topics()
+            yield deployment
+    else:
+        topics = Deployment("127.0.0.1:1", prefix, folder).settings.topics
+        with embedded_broker(topics) as address, Deployment(address, prefix, folder) as deployment:
+            yield deployment
+
+
+@pytest.fixture
+def deployment(request, tmp_path):
+    yield from _deployment(request, getattr(request, "param", "apache-kafka"), tmp_path)
+
+
+@pytest.fixture(params=["embedded", "apache-kafka"], scope="module")
+def running(request, tmp_path_factory, bundle):
+    """A deployment with a ready worker, shared by a module's tests."""
+    for deployment in _deployment(request, request.param, tmp_path_factory.mktemp("worker")):
+        deployment.start_worker()
+        yield deployment

@@ -61,8 +61,8 @@ def train(
         raise SetupError(
             "--tuned-blocks is for memedetoxnet; --stop-words, --dictionary and --vectors are for hate-me-not"
         )
-    if architecture == "intmeme" and name not in {None, "harm", INTERPRETED}:
-        raise SetupError(f"An intmeme head always scores as {INTERPRETED}: leave --name out")
+    if architecture == "intmeme" and name not in {None, "harm", INTERPRETED.name}:
+        raise SetupError(f"An intmeme head always scores as {INTERPRETED.name}: leave --name out")
     if any("=" not in pair for pair in rename or ()):
         raise SetupError("--rename takes OLD=NEW")
     from exporters.modules.backbones import load_backbone

@@ -54,7 +54,7 @@ def test_detox_removes_a_listed_word_from_a_text_and_a_caption(own):
 
 
 def test_an_allowed_word_stays_while_the_insult_beside_it_goes(own):
-    text = moderated(own, "Put the bastard sword down, you idiot.").cleaned.record.text
+    text = moderated(own, "The bastard sword is on page 4, you idiot.").cleaned.record.text
     assert "bastard sword" in text and "idiot" not in text
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from inference.errors import SetupError
-from inference.scores import SCORES
+from inference.scores import WORD_SCORES
 from moderation.policy.rules import Decision, Policy
 
 RULE = "version: 1\nname: mine\nrules:\n  - {name: rude, score: abuse, at_least: 0.5, action: detox}\n"
@@ -21,7 +21,7 @@ def load(tmp_path, text):
         ({"hate": 0.01, "abuse": 0.01}, Decision("allow"), "allow"),
         ({"threat": 0.99, "self_harm": 0.99}, Decision("block", "threat"), "review"),
         ({"self_harm": 0.99, "abuse": 0.99}, Decision("review", "at-risk"), "review"),
-        ({"threat": 0.6, "abuse": 0.99}, Decision("review", "near-threat"), "detox"),
+        ({"threat": 0.8, "abuse": 0.99}, Decision("review", "near-threat"), "detox"),
         ({"sexual": 0.99, "abuse": 0.99}, Decision("review", "sexual"), "detox"),
         ({"personal_data": 0.99, "abuse": 0.99}, Decision("review", "personal-data"), "detox"),
     ],
@@ -33,7 +33,7 @@ def test_the_first_rule_that_matches_decides(scores, default, detox_all):
 
 def test_detox_all_flags_exactly_what_the_default_flags():
     default, detox_all = Policy.load("default"), Policy.load("detox-all")
-    for scores in ({name: n / 100} for name in (*SCORES, "harm", "weapon") for n in range(101)):
+    for scores in ({name: n / 100} for name in (*WORD_SCORES, "harm", "weapon") for n in range(101)):
         assert default.fired(scores) == detox_all.fired(scores)
 
 
@@ -59,7 +59,7 @@ def test_a_language_that_is_not_known_only_makes_an_action_firmer(tmp_path, lang
 
 @pytest.mark.parametrize("name", ["default", "detox-all"])
 def test_the_shipped_policies_omit_no_harm(name):
-    assert Policy.load(name).gaps(SCORES) == []
+    assert Policy.load(name).gaps(WORD_SCORES) == []
 
 
 def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):

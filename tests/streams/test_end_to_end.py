@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import jsonschema
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from inference.pictures.encode import as_jpeg
@@ -142,6 +143,7 @@ def test_the_example_producer_and_consumer_follow_a_post_through_an_edit_and_its
             consumer.kill()
 
 
+@pytest.mark.parametrize("running", ["apache-kafka"], indirect=True)
 def test_kafka_moderate_http_and_the_python_api_give_a_post_the_same_answer(running, tmp_path):
     messages = [
         post("same-harmless", HARMLESS, as_jpeg(mountains())),

@@ -81,12 +81,19 @@ def test_a_post_for_detox_goes_on_to_flagged(stream):
     assert json.loads(dict(flagged.headers())["memedetox-flagged"])["decision_id"] == verdict["decision_id"]
 
 
-def test_with_the_server_down_the_fast_verdict_stands(stream, model):
+def test_with_the_server_down_the_fast_verdict_stands_until_it_is_back(stream, model):
     model.is_up = False
     send(stream, "outage", metadata={"forum": "strict"})
     verdict = stream.answer("verdicts", "outage")
     assert (verdict["action"], verdict["interpretation"]["status"]) == ("allow", "unavailable")
     assert "Photo" not in stream.log.read_text() and "Mondays" not in stream.log.read_text()
+
+    def is_interpreted():
+        send(stream, name := os.urandom(4).hex())
+        return stream.answer("verdicts", name)["interpretation"]["status"] == "interpreted"
+
+    model.is_up = True
+    wait_until(is_interpreted, "the recovery")
 
 
 def test_a_slow_opinion_holds_up_no_other_post_and_beats_neither_an_edit_nor_a_deletion(stream, model):

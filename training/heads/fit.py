@@ -101,7 +101,7 @@ def fit_head(samples: Sequence[Sample], recipe: Recipe, features: Features) -> T
     model = Calibrated(network, len(classes)).eval()
     calibrate(model, held_out)
     spec = HeadSpec(
-        name=INTERPRETED if interpretations else recipe.name,
+        name=INTERPRETED.name if interpretations else recipe.name,
         architecture=recipe.architecture,
         backbone=features.backbone.spec.name,
         classes=classes,
