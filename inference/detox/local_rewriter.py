@@ -11,6 +11,8 @@ from inference.runtime.device import Runtime
 _BEAMS = 5
 _START, _END = 0, 1
 _LONGEST = 100
+# In nats. Two thirds of the rewrites that the model doubts more than this change the meaning, so a mask is better.
+_MOST_DOUBT, _MORE_FOR_A_WORD = 1.0, 0.7
 
 
 def as_prompt(marked_text: str) -> str:
@@ -30,9 +32,11 @@ class LocalRewriter:
             return []
         with self._turns:
             (memory,) = self._encoder(ids=np.array([ids]))
-            return [self._tokenizer.decode(output) for output in self._search(memory, len(ids) + 4)]
+            floor = -_MOST_DOUBT - _MORE_FOR_A_WORD * marked_text.count("[")
+            return [self._tokenizer.decode(output) for output in self._search(memory, len(ids) + 4, floor)]
 
-    def _search(self, memory: Array, steps: int) -> list[list[int]]:
+    def _search(self, memory: Array, steps: int, floor: float) -> list[list[int]]:
+        """The outputs whose log-likelihood is above `floor`, likeliest first."""
         beams, scores = [[_START]], np.zeros(1, np.float32)
         past = np.zeros_like(memory[:, :, :, :1])
         finished: list[tuple[float, list[int]]] = []
@@ -41,6 +45,7 @@ class LocalRewriter:
             likelihoods, past = self._step(token=last, past=past, memory=np.repeat(memory, len(beams), axis=0))
             totals = (scores[:, None] + likelihoods).ravel()
             best = np.argpartition(-totals, _BEAMS)[:_BEAMS]
+            best = best[totals[best] > floor]
             parents, tokens = np.divmod(best, likelihoods.shape[1])
             going = tokens != _END
             finished += [(float(totals[i]), beams[p][1:]) for i, p in zip(best[~going], parents[~going], strict=True)]
