@@ -9,8 +9,11 @@ import pytest
 from exporters.sources import HeadFile
 from inference.interpret.prompts import interpreter_name
 from inference.runtime.bundle import Bundle
+from inference.text.normalise import normalise
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision, Policy
 from moderation.posts.messages import Cleaned, Source, Verdict
+from moderation.posts.reviews import read_review
 from streams.kafka.crashes import Note
 from streams.private import Flagged, Uncertain
 from streams.records import Incoming, NewerFormat
@@ -30,6 +33,8 @@ def opened(name, folder):
             return Verdict.model_validate_json(stored)
         case "cleaned":
             return Cleaned.model_validate_json(stored)
+        case "review":
+            return read_review(stored).review
         case "flagged-header":
             return flagged(stored)
         case "uncertain-header":
@@ -50,6 +55,14 @@ def test_nothing_stored_is_lost_on_opening(name, tmp_path):
 def test_a_policy_decides_as_it_did():
     policy = Policy.load(str(HERE / "policy-1.yaml"))
     assert policy.decide({"hate": 0.1, "abuse": 0.1, "custom.alcohol": 0.6}) == Decision("detox", "drink")
+
+
+def test_a_policy_with_its_own_words_decides_as_it_did():
+    rulebook = Rulebook.of(Policy.load(str(HERE / "policy-1.words.yaml")))
+    text, scores = "Acme, at t.me/acme", {"words.rivals": 1, "insult": 0.6}
+    assert rulebook.lexicon.listed(text, normalise(text)) == {"words.rivals": [(0, 4), (9, 18)]}
+    assert rulebook.for_post({}).decide(scores, []) == Decision("detox", "both")
+    assert rulebook.for_post({"author": {"role": "staff"}}).decide(scores, [], "en") == Decision("allow", "staff")
 
 
 def test_second_opinions_are_asked_for_and_acted_on_as_they_were():
