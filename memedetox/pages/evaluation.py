@@ -29,7 +29,7 @@ def print_tables(evaluation: Evaluation) -> None:
         typer.echo(note)
     for title, table in {"Data sets": by_set, **evaluation.tables}.items():
         lines = [
-            f"  {row}{'' if column == 'figure' else f', {column}'}: {figure}, n={figure.n}"
+            f"  {row}{'' if list(figures) == ['figure'] else f', {column}'}: {figure}, n={figure.n}"
             for row, figures in table.items()
             for column, figure in figures.items()
             if figure
