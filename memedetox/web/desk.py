@@ -12,6 +12,7 @@ from inference.detox.edits import Span
 from inference.detox.words import sentences
 from inference.errors import BadPost
 from memedetox.web.refusals import busy
+from moderation.batches import POSTS_AT_ONCE
 from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
 from moderation.posts.reading import Content, ReceivedPost, read_post
@@ -57,7 +58,7 @@ class Desk:
     ) -> None:
         self.service, self._media, self._metrics = service, media, metrics
         self._self_check = SelfCheck(service)
-        self._short = _Queue("short", THREADS, 8 * most, progress, metrics)
+        self._short = _Queue("short", POSTS_AT_ONCE, 8 * most, progress, metrics)
         self._long = _Queue("long", THREADS, most, progress, metrics)
         self._cleanings = _Queue("cleaning", CLEANINGS_AT_ONCE, most // 4, progress, metrics)
 

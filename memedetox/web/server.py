@@ -19,6 +19,9 @@ from streams.live_service import LiveService
 from streams.monitoring.health import Health, Progress
 from streams.monitoring.metrics import Metrics
 
+# Longer than clients and load balancers keep an idle connection, or one could send a request just as we close it.
+_IDLE_SECONDS = 120
+
 log = structlog.get_logger()
 
 
@@ -43,9 +46,13 @@ async def run_server(
     await asyncio.to_thread(live.service.load_cleaning_models)
     desk = Desk(live.service, MediaStore(moderation, THREADS), settings.http_queue, progress, metrics)
     app = create_app(desk, settings, Health(settings.stall_timeout, {AGENT: progress}), metrics)
-    # No access log: a URL may hold a key.
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=math.ceil(settings.drain_timeout)
+        app,
+        log_config=None,
+        access_log=False,  # A URL may hold a key.
+        ws="none",
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=math.ceil(settings.drain_timeout),
     )
     for number in (signal.SIGTERM, signal.SIGINT):  # Once it has drained, uvicorn sends itself the signal again.
         signal.signal(number, lambda *_: None)

@@ -33,6 +33,8 @@ def test_a_listed_word_is_found_in_disguise(written):
         ("yeh sab bakwas hai yaar", ["bakwas"]),
         ("A classic assassin passes Scunthorpe on the A55 in 45s", []),
         ("I don't write C at Acme, corporal", []),
+        ("Look at the state of yourass today", ["ass"]),
+        ("We all went out for #asswednesday today", []),
         ("Un cono de helado", []),
         ("这个操作很简单", []),
         ("Try chat.me/rooms for carefree cryptography", []),

@@ -4,10 +4,11 @@ import itertools
 import string
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
+from inference.languages import english
 from inference.languages.catalogue import CHINESE, is_listed
 from inference.languages.language import Language
 from inference.text import lookalikes
@@ -21,6 +22,9 @@ _HAN_OR_OTHER = regex.compile(r"\p{Han}|\P{Han}+")
 _ATTACHED = regex.compile(r"(?:[ldj]'|qu')?(.+?)(?:'s)?", regex.DOTALL)
 _JOINERS = {"-", "_"}
 _MOST_STARS = 2
+# Two letters with no change of case between them to part two words.
+_RUN_ON = regex.compile("[A-Za-z][a-z]|[A-Z][A-Z]")
+_COMMONEST = 5.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +84,22 @@ def undisguised(text: str, words: Container[str]) -> list[Unit]:
 
 
 def as_the_model_reads(text: str, normalised: Normalised) -> list[Unit]:
-    return _units(normalised.tokens, text)
+    """The model parts words that were run together. That counts only among the commonest words, as in `youidiot`."""
+    runs: list[list[Unit]] = []
+    for unit in _units(normalised.tokens, text):
+        # Parts that cannot be given a place each share the whole word's.
+        is_next = runs and unit.start == runs[-1][-1].end and _RUN_ON.match(text, unit.start - 1)
+        if not is_next and not (runs and unit.start == runs[-1][-1].start and unit.text.isascii()):
+            runs.append([])
+        runs[-1].append(unit)
+    return [unit for run in runs for unit in _whole_or_inside(run)]
+
+
+def _whole_or_inside(run: list[Unit]) -> list[Unit]:
+    """A name such as `hellbombtattoo` parts into words too."""
+    if sum(english.frequency(unit.text) < _COMMONEST for unit in run) <= 1:
+        return run
+    return [replace(unit, opens_word=unit is run[0], closes_word=unit is run[-1]) for unit in run]
 
 
 def _units(tokens: Iterable[Token], text: str) -> list[Unit]:
