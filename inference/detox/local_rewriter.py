@@ -11,8 +11,8 @@ from inference.runtime.device import Runtime
 _BEAMS = 5
 _START, _END = 0, 1
 _LONGEST = 100
-# In nats. Two thirds of the rewrites that the model doubts more than this change the meaning, so a mask is better.
-_MOST_DOUBT, _MORE_FOR_A_WORD = 1.0, 0.7
+# In nats. Most rewrites that the model doubts more than this change the meaning, so a mask is better.
+_MOST_DOUBT, _MORE_FOR_A_WORD = 1.6, 0.7
 
 
 def as_prompt(marked_text: str) -> str:
