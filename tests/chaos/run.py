@@ -54,7 +54,8 @@ def run(folder, posts, faults, seed):
         harm, repaired = Faults(deployment, sender, kafka, store, model, interpreter, settings, generator), []
         harm.start_worker()
         harm.start_worker()
-        costly_at = {faults * n // len(extra): [each] for n, each in enumerate(extra)}
+        # At the end, since a post that is in hand through fault after fault is rightly taken for their cause.
+        costly_at = {faults - len(extra) + n: [each] for n, each in enumerate(extra)}
         for number, kind in enumerate(kinds):
             harm.wait_until_ready()
             share = planned[number * len(planned) // faults : (number + 1) * len(planned) // faults]
