@@ -56,4 +56,8 @@ def explain(
 
 
 def _holds_verdicts(path: Path) -> bool:
-    return path.is_file() and path.suffix.lower() in POSTS_SUFFIXES and first_fields(path) >= {"decision_id", "action"}
+    return (
+        path.is_file()
+        and path.suffix.lower() in {*POSTS_SUFFIXES, ".json"}
+        and first_fields(path) >= {"decision_id", "action"}
+    )
