@@ -15,8 +15,9 @@ demo: $(INSTALLED)
 serve: $(INSTALLED)
 	$(BIN)/memedetox serve
 
+# The test processes share the cores, which PyTorch's and NumPy's idle threads would otherwise spin on.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos.run $(ARGS)

@@ -33,7 +33,7 @@ os.environ |= {
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that none of them is left to run alone at the end."""
-    first = ["chaos", "training", "streams", "memedetox"]
+    first = ["chaos", "streams", "training", "memedetox"]
     items.sort(key=lambda item: (*first, item.path.parent.name).index(item.path.parent.name))
 
 

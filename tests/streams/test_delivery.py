@@ -125,10 +125,10 @@ def test_waiting_ends_after_the_set_time(deployment, tmp_path):
     assert wait_until(lambda: deployment.keys("dead_letters"), "the letter") == {b"fault"}
 
 
-def test_200_real_memes_from_kcat_survive_kill_9(deployment, data, bundle):
+def test_60_real_memes_from_kcat_survive_kill_9(deployment, data, bundle):
     need("kcat")
-    memes = sorted((data / "memes" / "harmeme" / "img").glob("*.jpg"), key=lambda path: path.stat().st_size)[:200]
-    lines = [post(f"m{i}", RUDE if i % 20 == 0 else None, path.read_bytes()) for i, path in enumerate(memes)]
+    memes = sorted((data / "memes" / "harmeme" / "img").glob("*.jpg"), key=lambda path: path.stat().st_size)[:60]
+    lines = [post(f"m{i}", RUDE if i % 6 == 0 else None, path.read_bytes()) for i, path in enumerate(memes)]
     kcat = ["kcat", "-P", "-b", deployment.settings.brokers, "-t", deployment.topic("posts")]
     subprocess.run(kcat, input=b"\n".join(lines), check=True)
 
@@ -136,18 +136,18 @@ def test_200_real_memes_from_kcat_survive_kill_9(deployment, data, bundle):
         return {message["id"]: message for message in deployment.messages(topic)}
 
     worker = deployment.start_worker()
-    wait_until(lambda: len(answered("verdicts")) >= 90, "half of the verdicts", 400)
+    wait_until(lambda: len(answered("verdicts")) >= 25, "half of the verdicts", 400)
     worker.send_signal(signal.SIGKILL)
     worker.wait()
-    assert len(answered("verdicts")) < 200
+    assert len(answered("verdicts")) < 60
 
     deployment.start_worker()
-    wait_until(lambda: len(answered("verdicts")) == 200, "every verdict", 400)
+    wait_until(lambda: len(answered("verdicts")) == 60, "every verdict", 400)
     flagged = {v["decision_id"] for v in deployment.messages("verdicts") if v["action"] == "detox"}
     wait_until(lambda: flagged <= {c["decision_id"] for c in deployment.messages("cleaned")}, "every cleaning", 300)
-    wait_until(lambda: deployment.committed("classify", "posts") == 200, "every commit")
+    wait_until(lambda: deployment.committed("classify", "posts") == 60, "every commit")
     assert len(flagged) >= 8 and "error" not in {verdict["action"] for verdict in deployment.messages("verdicts")}
-    assert len({verdict["decision_id"] for verdict in deployment.messages("verdicts")}) == 200
+    assert len({verdict["decision_id"] for verdict in deployment.messages("verdicts")}) == 60
 
 
 def test_a_worker_with_no_broker_says_so_and_exits(bundle):

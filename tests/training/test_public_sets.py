@@ -42,7 +42,7 @@ def test_each_recipe_makes_an_adapter_of_the_shipped_shape(data, tmp_path, train
 @pytest.mark.parametrize(
     ("words", "table", "row"),
     [
-        ([], "Across sets", "ParaDetox sent to detox, as text"),
+        ([], "Across sets", "Weapons against everyday photos, AUROC"),
         (["detox", *(f"--only={name}" for name in QUICK)], "ParaDetox as post text", "BERTScore to the original"),
     ],
     ids=["detection", "detox"],
