@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# The test processes share the cores, which PyTorch's and NumPy's idle threads would otherwise spin on.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 # Prints dots until the rest of its line ends, so that a slow download does not look hung.
 DOTS = (while sleep 2 && kill -0 $$$$ 2>/dev/null; do printf .; done) & trap 'kill $$!; echo' EXIT
 
 # uv compiles no bytecode, and without any a worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test lint chaos reference install
+.PHONY: demo serve test test-long lint chaos reference install
 
 demo: $(INSTALLED)
 	$(BIN)/memedetox demo $(if $(INPUT),"$(INPUT)")
@@ -15,9 +17,11 @@ demo: $(INSTALLED)
 serve: $(INSTALLED)
 	$(BIN)/memedetox serve
 
-# The test processes share the cores, which PyTorch's and NumPy's idle threads would otherwise spin on.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not long'
+
+test-long: $(INSTALLED)
+	$(PYTEST) -m long
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos.run $(ARGS)

@@ -154,6 +154,7 @@ def test_doctor_checks_each_graph_and_fails_on_an_absent_broker(bundle):
     assert done.returncode == 1 and "FAIL  No Kafka broker answers" in done.stdout
 
 
+@pytest.mark.long
 def test_bench_writes_its_figures_and_its_plot(bundle, tmp_path):
     done = memedetox("bench", "--posts", 2, "--no-baseline", "--out", tmp_path)
     assert done.returncode == 0, done.stderr

@@ -35,6 +35,7 @@ from tests.support import examine, examine_all, saved
 from training.datasets.layouts import read_dataset
 from training.heads import features
 
+pytestmark = pytest.mark.long
 COLOURS = {"benign": (40, 200, 40), "satirical": (40, 40, 200), "hateful": (200, 40, 40)}
 HEADS = {
     "harm": [],

@@ -28,6 +28,7 @@ def test_no_sentence_that_is_kept_for_reporting_is_in_the_training_mix(data):
     assert len(mix) > 50_000 and not mix & set(map(text_key, kept))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("train", "shipped"),
     [(train_classifier, sources.TEXT_ADAPTERS[TEXT_VERSION]), (train_rewriter, sources.REWRITER_ADAPTER)],
@@ -39,6 +40,7 @@ def test_each_recipe_makes_an_adapter_of_the_shipped_shape(data, tmp_path, train
     assert all(value.any() for name, value in ours.items() if "lora_B" in name)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("words", "table", "row"),
     [
