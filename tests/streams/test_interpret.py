@@ -161,6 +161,7 @@ def test_turning_the_interpreter_off_strands_no_post(stream):
     stream.interpret.wait(60)
     send(stream, "left")
     stream.wait_for("uncertain", "left")
+    wait_until(lambda: stream.lag() == 0, "the commit, without which the post would be judged again")
     stream.classify.kill()
     stream.start_worker("--role", "classify", interpreter_url="")
     assert stream.answer("verdicts", "left")["interpretation"]["cause"] == "the interpreter is turned off"
