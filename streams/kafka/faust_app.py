@@ -16,7 +16,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from streams.kafka.crashes import CrashWatch
 from streams.kafka.ledger import Ledger
-from streams.kafka.reader import LOOK_EVERY, PartitionReader, pace_metadata
+from streams.kafka.reader import LOOK_EVERY, PartitionReader, keep_first_answer, pace_metadata
 from streams.kafka.security import faust_credentials
 from streams.monitoring.logs import die
 from streams.records import Loss
@@ -30,6 +30,11 @@ _RECORDS_A_POLL = 64
 log = structlog.get_logger("streams.kafka")
 
 
+def _die_if_failed(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        die(error)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
     consumer: Any
     app: Any
@@ -37,8 +42,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def on_start(self) -> None:
         await super().on_start()
+        client = self._ensure_consumer()
+        keep_first_answer(client)
         self._watching = asyncio.create_task(self.reader.watch())
-        self._watching.add_done_callback(lambda task: task.cancelled() or die(task.exception() or RuntimeError()))
+        # Without its fetcher, aiokafka would keep its partitions and report that they have nothing new.
+        for task in (self._watching, client._fetcher.error_future):
+            task.add_done_callback(_die_if_failed)
 
     async def on_thread_stop(self) -> None:
         if watching := getattr(self, "_watching", None):

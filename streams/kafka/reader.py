@@ -189,6 +189,15 @@ def _size(record: Any) -> int:
     return sum(len(part) for part in parts if part)
 
 
+def keep_first_answer(client: Any) -> None:
+    """When a partition moves, both of its brokers may answer, and aiokafka's fetcher would die of a second error.
+
+    Dropping the error loses nothing: if it still holds, the next fetch gives it again.
+    """
+    source, set_error = client._fetcher, client._fetcher._set_error
+    source._set_error = lambda place, error: place in source._records or set_error(place, error)
+
+
 def pace_metadata(client: Any) -> None:
     """While a topic is missing, aiokafka would ask for it again as fast as the broker answers."""
     update = client._metadata_update

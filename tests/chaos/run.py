@@ -28,10 +28,10 @@ from tests.streams.cluster import Deployment
 from tests.support import EVERY_MEME_IN_THE_BAND
 
 
-def run(folder, posts, faults, seed):
+def run(folder, posts, faults, seed, kinds=KINDS, costly=costly):
     generator, planned, model = random.Random(seed), plan(posts, seed), LanguageModel()
     interpreter = LanguageModel(seconds=0.2)
-    kinds = [kind for _ in range(faults) for kind in generator.sample(KINDS, len(KINDS))][:faults]
+    kinds = [kind for _ in range(faults) for kind in generator.sample(kinds, len(kinds))][:faults]
     for name in ("kafka", "store"):
         (folder / name).mkdir(parents=True)
     (folder / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND)

@@ -8,6 +8,13 @@ from tests.streams.cluster import Deployment
 from tests.support import wait_until
 
 
+def test_a_short_run_loses_nothing(tmp_path, bundle):
+    """The recreated topic comes last, so that no later restart can hide a stall."""
+    kinds = ["kill_9", "broker_restart", "language_model_stall", "recreated_topic"]
+    report = run(tmp_path, posts=300, faults=len(kinds), seed=1, kinds=kinds, costly=list)
+    assert report["problems"] == {} and report["unplanned exits"] == 0
+
+
 @pytest.mark.long
 def test_one_fault_of_each_kind_loses_nothing(tmp_path, bundle):
     report = run(tmp_path, posts=400, faults=len(KINDS), seed=1)

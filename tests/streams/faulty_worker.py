@@ -7,9 +7,12 @@ import sys
 import time
 from pathlib import Path
 
+from aiokafka.consumer.fetcher import Fetcher
+
 from inference.errors import DependencyDown, SetupError
 from streams.kafka.delivery import Delivery
 from streams.kafka.ledger import Ledger
+from streams.kafka.reader import PartitionReader
 from streams.kafka.topics import Cluster
 from streams.monitoring.health import Health, Progress, serving
 from streams.monitoring.logs import configure_logs
@@ -55,6 +58,14 @@ class Echo:
         return [Outgoing(settings.topic_dead_letters, record.key, record.value)]
 
 
+def _late(read):
+    async def later(*arguments):
+        await asyncio.sleep(0.2)
+        return await read(*arguments)
+
+    return later
+
+
 async def main():
     health, metrics = Health(settings.stall_timeout, {"classify": Progress()}), Metrics()
     async with serving(health, metrics.registry, settings):
@@ -70,5 +81,15 @@ if fault == "dropped":
     Delivery._start = lambda self, record, watch: (
         (record.key == b"fault" and next(once, False)) or start(self, record, watch)
     )
+if fault == "answered-twice":
+    fetch = Fetcher._proc_fetch_request
+
+    async def twice(*arguments):
+        return any(await asyncio.gather(fetch(*arguments), fetch(*arguments)))
+
+    Fetcher._proc_fetch_request = twice
+    PartitionReader.read = _late(PartitionReader.read)
+if fault == "broken-fetcher":
+    Fetcher._proc_fetch_request = None
 configure_logs("info")
 asyncio.run(main())

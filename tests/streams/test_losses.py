@@ -113,6 +113,22 @@ def test_an_offset_that_outlived_its_topic_is_not_used_and_one_from_an_older_rel
     assert not deployment.keys("verdicts") & {key for key, *_ in older[:6]}
 
 
+def test_two_answers_that_an_offset_is_out_of_range_stop_no_partition(deployment):
+    """The old and the new leader both answer, when a recreated topic's partition is on another broker."""
+    records = [(*each, []) for each in posts("new", 3)]
+    raw.send(deployment, raw.batch(records))
+    raw.commit(deployment, {0: (50, "")})
+    worker = deployment.start_echo("answered-twice")
+
+    wait_for_answers(deployment, records)
+    assert worker.poll() is None and not events(deployment, "fetcher routine")
+
+
+def test_a_worker_whose_fetcher_fails_exits(deployment):
+    assert deployment.start_echo("broken-fetcher").wait(60) == 1
+    assert events(deployment, "worker_failed")
+
+
 def test_the_backlog_of_a_deleted_topic_is_counted(deployment, tmp_path):
     raw.send(deployment, raw.batch([(b"fault", b"x", [])] * 3000))
     deployment.start_echo("down", tmp_path / "up")
