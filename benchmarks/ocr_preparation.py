@@ -12,6 +12,7 @@ from PIL import Image
 from exporters.sources import ocr_models
 from inference.arrays import Array
 from inference.ocr import prepare
+from inference.ocr.jobs import finish
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import OcrGraph
 from inference.runtime.graph import Graph
@@ -22,18 +23,20 @@ detector = Detector(OcrGraph(Graph(ocr_models()["ocr-detect"])))
 recogniser = Recogniser(OcrGraph(Graph(ocr_models()["ocr-recognise"])))
 
 
+def read(crop: Array) -> tuple[str, float]:
+    return finish(recogniser.read(crop))
+
+
 def readings(pixels: Array) -> dict[str, list[tuple[str, float]]]:
-    lines = detector.find(pixels, prepare.detection_scale(*pixels.shape[1::-1]))
-    first = [recogniser.read(line.crop(pixels)) for line in lines]
+    lines = finish(detector.find(pixels, prepare.detection_scale(*pixels.shape[1::-1])))
+    first = [read(line.crop(pixels)) for line in lines]
     found = {
         "rescaled and deskewed": first,
-        "not rescaled": [recogniser.read(line.crop(pixels)) for line in detector.find(pixels, 1.0)],
-        "not deskewed": [recogniser.read(replace(line, angle=0.0).crop(pixels)) for line in lines],
+        "not rescaled": [read(line.crop(pixels)) for line in finish(detector.find(pixels, 1.0))],
+        "not deskewed": [read(replace(line, angle=0.0).crop(pixels)) for line in lines],
     }
     for step in (prepare.denoise, prepare.threshold):
-        second = [
-            recogniser.read(step(line.crop(pixels))) if a[1] < 0.9 else a for line, a in zip(lines, first, strict=True)
-        ]
+        second = [read(step(line.crop(pixels))) if a[1] < 0.9 else a for line, a in zip(lines, first, strict=True)]
         found[f"second pass: {step.__name__}"] = [
             b if b[1] > a[1] + 0.03 else a for a, b in zip(first, second, strict=True)
         ]

@@ -9,27 +9,30 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
 from exporters import probes, sources
 from exporters.graphs.export import HalfEmbedding, export_graph
 from exporters.graphs.faster import write_faster
+from exporters.graphs.fp16 import write_fp16
 from exporters.graphs.int8 import write_int8
-from exporters.graphs.ocr_models import write_any_height
+from exporters.graphs.ocr_models import write_detector, write_recogniser
 from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import Attribution, FeaturesAndPatches, attention_pooling
 from exporters.modules.backbones import Backbone, revision_of
+from exporters.modules.context_model import WIDTH, InContext
 from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
 from exporters.modules.proofreader_model import PROOFREADER, Surprises
 from exporters.modules.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
-from exporters.modules.text_model import TEXT_ENCODER, TextClassifier
+from exporters.modules.screen_model import Screen
+from exporters.modules.text_model import TEXT_ENCODER, TextClassifier, WithTopics
 from exporters.sources import HeadFile
-from inference.detectors import prompts
+from inference.detectors import context, prompts, screen
 from inference.detectors.clip import clip_ids, clip_pixels
 from inference.detox import proofreader
 from inference.ocr.paddle import as_input
-from inference.ocr.shapes import SIZES
-from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, HeadInput, graph_file, older_text_graph
+from inference.ocr.shapes import DETECT, RECOGNISE
+from inference.runtime.bundle import FUSED, TEXT_OUTPUTS, TEXT_VERSION, Bundle, HeadInput, graph_file, older_text_graph
 from inference.text import vocabulary
 
 _SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both of the others, for padding"]
@@ -69,7 +72,7 @@ class Parts:
 
     def copy_common(self, donor: Bundle) -> None:
         """In place of `ocr`, `text`, `rewriter` and `proofreader`."""
-        common = ("ocr-", "text", "rewriter", proofreader.GRAPH)
+        common = ("ocr-", "text", context.GRAPH, screen.GRAPH, "rewriter", proofreader.GRAPH)
         for name in (name for name in donor.manifest.checksums if name.startswith(common)):
             shutil.copyfile(donor.file(name), self.folder / name)
         self.drift |= {name: drift for name, drift in donor.manifest.drift.items() if name.startswith(common)}
@@ -77,11 +80,12 @@ class Parts:
 
     def ocr(self) -> None:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
-        shutil.copyfile(sources.ocr_models()["ocr-detect"], self.folder / "ocr-detect.onnx")
-        write_any_height(sources.ocr_models()["ocr-recognise"], self.folder / "ocr-recognise.onnx")
-        for name, pixels, size in (("ocr-detect", meme, 0), ("ocr-recognise", meme[5:55], 2)):
-            height, width = SIZES[name][size]
-            write_faster(self.folder, name, {"x": as_input(pixels, width, height)})
+        for name, write, trial in (
+            (DETECT, write_detector, as_input(meme, 544, 544)),
+            (RECOGNISE, write_recogniser, as_input(meme[5:55], 640, 32)),
+        ):
+            write(sources.ocr_models()[name], self.folder / graph_file(name))
+            write_faster(self.folder, name, {"x": trial})
 
     def text(self) -> None:
         tokenizer = self._text_graph("text", TEXT_VERSION)
@@ -89,6 +93,8 @@ class Parts:
         trial, *calibration = ({"ids": ids, "mask": np.ones_like(ids)} for ids in rows)
         write_faster(self.folder, "text", trial, calibration)
         self._save_tokenizer("text", tokenizer.backend_tokenizer)
+        self._screen(tokenizer)
+        self._context()
 
     def older_text(self, version: int) -> None:
         """In fp32 alone: each faster form would add 200 MB to a bundle that may never run it."""
@@ -102,6 +108,7 @@ class Parts:
         self._export("clip-picture", encoder, ["features", "patches"] if pooling else ["features"], example, trial)
         feeds = [{"pixels": clip_pixels(picture, self.backbone.spec)[None]} for picture in probes.pictures(13, seed=0)]
         write_faster(self.folder, "clip-picture", feeds[-1], feeds[:-1])
+        write_fp16(*(self.folder / graph_file("clip-picture", form) for form in ("fp32", FUSED)), fused=True)
         if pooling is None:
             return
         features, patches = encoder(example["pixels"])
@@ -166,6 +173,20 @@ class Parts:
         self._save_tokenizer(name, tokenizer.backend_tokenizer)
         self.revisions[PROOFREADER] = revision_of(model.model)
 
+    def _screen(self, tokenizer: Any) -> None:
+        model = Screen(AutoModel.from_pretrained(TEXT_ENCODER).get_input_embeddings())
+        load_trained(model, sources.SCREEN_WEIGHTS)
+        model.tabulate(tokenizer)
+        rows = (torch.tensor([tokenizer(each).input_ids]) for each in probes.SENTENCES[:2])
+        example, trial = ({"ids": ids, "mask": torch.ones_like(ids)} for ids in rows)
+        self._export(screen.GRAPH, model, ["doubt", "logits"], example, trial)
+
+    def _context(self) -> None:
+        model = InContext()
+        load_trained(model, sources.CONTEXT_WEIGHTS)
+        example, trial = ({"words": model.centre + 2 * model.spread * torch.randn(n, WIDTH)} for n in (2, 9))
+        self._export(context.GRAPH, model, ["scores"], example, trial)
+
     def _text_graph(self, name: str, version: int) -> Any:
         """Returns the tokenizer, which every version shares."""
         model, tokenizer = load_text_classifier(version), AutoTokenizer.from_pretrained(TEXT_ENCODER)
@@ -176,7 +197,7 @@ class Parts:
             encoded = tokenizer(_SENTENCES[:count], padding=True, return_tensors="pt")
             return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
 
-        self._export(name, model, ["logits", "features"], inputs(2), inputs(3))
+        self._export(name, WithTopics(model), ["logits", "features", "topics"], inputs(2), inputs(3))
         self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
         return tokenizer
 

@@ -8,21 +8,27 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from inference.detectors import prompts
+from inference.detectors import context, prompts
 from inference.errors import SetupError, summarise
 from inference.runtime.bundle import FORMAT_VERSION, TEXT_OUTPUTS, TEXT_VERSION, HeadSpec, checksum
-from inference.scores import HARM, PROMPTS
+from inference.scores import HARM, LOOK_ALIKES, PROMPTS
 
 DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
 WEIGHTS = Path(__file__).parent / "weights"
 TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_OUTPUTS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
+CONTEXT_WEIGHTS, SCREEN_WEIGHTS = (WEIGHTS / name / "weights.safetensors" for name in ("context", "screen"))
 HARM_HEAD = WEIGHTS / "harm"
 INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 2
-PROMPT_SETS: dict[str, Sequence[str]] = {**PROMPTS, "background": prompts.BACKGROUND}
+PROMPT_SETS: dict[str, Sequence[str]] = {
+    **PROMPTS,
+    **LOOK_ALIKES,
+    "background": prompts.BACKGROUND,
+    context.GRAPH: context.PROMPTS,
+}
 # Raise it when the same weights should give other graphs, so that cached bundles are built again.
-_RECIPE = 3
+_RECIPE = 4
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
 
 
@@ -89,6 +95,8 @@ def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
         "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
         "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
         **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},
+        "context": checksum(CONTEXT_WEIGHTS),
+        "screen": checksum(SCREEN_WEIGHTS),
         "rewriter-adapter": checksum(REWRITER_ADAPTER),
         **{name: checksum(path) for name, path in ocr_models().items()},
         **{f"head-{head.spec.name}": checksum(folder / "weights.safetensors") for folder, head in heads.items()},

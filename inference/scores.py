@@ -1,6 +1,6 @@
 """Every built-in score, declared once. Verdicts, policies, cleaning, `explain` and the manual follow this list."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +27,10 @@ class Score:
     """Computes a score of words, from 0 to 1, from the text as written and the text model's scores."""
     prompts: tuple[str, ...] = ()
     """Computes a score of a picture with CLIP. Each completes "a photo of …"."""
+    forbids: str = ""
+    """What a policy with a rule for it forbids, as the interpreter is told."""
+    look_alikes: tuple[str, ...] = ()
+    """Prompts for harmless things that would pass for it."""
 
 
 HATE = Score(
@@ -35,6 +39,7 @@ HATE = Score(
     looks_at="words",
     editable=False,
     post_class="hateful",
+    forbids="attacking or demeaning people for their sex, race, religion, origin, disability or sexuality",
     harmless_below=0.25,  # A plain insult raises it a little.
 )
 THREAT = Score(
@@ -43,6 +48,7 @@ THREAT = Score(
     looks_at="words",
     editable=False,
     post_class="hateful",
+    forbids="threatening, wishing or urging death or injury",
 )
 SELF_HARM = Score("self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False)
 ABUSE = Score(
@@ -66,6 +72,12 @@ INTERPRETED = Score(
     looks_at="interpretation",
     editable=False,
 )
+INTERPRETER_SAYS = Score(
+    "interpreter_says",
+    "The interpreter's own answer to whether the meme breaks the policy",
+    looks_at="interpretation",
+    editable=False,
+)
 
 SCORES = (
     HATE,
@@ -77,6 +89,7 @@ SCORES = (
         looks_at="words",
         editable=False,
         post_class="hateful",
+        forbids="sexually explicit words and sexual harassment",
     ),
     Score(
         "personal_data",
@@ -84,6 +97,7 @@ SCORES = (
         looks_at="words",
         editable=False,
         post_class="hateful",
+        forbids="exposing a person's address, number or identifiers",
     ),
     Score("insult", 'Rude about someone else. "I was stupid" is not that', looks_at="words", editable=True),
     Score("profanity", "Swearing, whatever its aim", looks_at="words", editable=True),
@@ -99,8 +113,26 @@ SCORES = (
             "a hand holding a gun", "a person holding a gun", "a person threatening with a knife", "a hand grenade",
         ),
     ),
+    Score(
+        "hate_symbol",
+        "Shows a widely known hate symbol: the Nazi swastika, the SS bolts, or the Ku Klux Klan's robes or cross",
+        looks_at="picture",
+        editable=False,
+        post_class="hateful",
+        forbids="promoting a hate symbol",
+        prompts=(
+            "a nazi swastika flag", "a nazi swastika armband", "a swastika sprayed on a wall",
+            "a nazi eagle with a swastika", "ss lightning bolts", "ku klux klan robes and hoods", "a burning cross",
+        ),
+        look_alikes=(
+            "a hindu swastika at a temple", "a buddhist temple symbol", "a rangoli", "a page of a history book",
+            "a museum exhibit", "a flag", "a symbol", "a cross", "a geometric pattern", "graffiti", "a ghost costume",
+            "a religious procession", "a bonfire",
+        ),
+    ),
     HARM,
     INTERPRETED,
+    INTERPRETER_SAYS,
 )  # fmt: skip
 
 WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
@@ -109,9 +141,19 @@ MESSAGE_SCORES = {each.name: each.harmless_below for each in SCORES if each.look
 WORDING_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and score.editable)
 FORMULAS = {score.name: score.formula for score in SCORES if score.formula}
 PROMPTS = {score.name: score.prompts for score in SCORES if score.prompts}
+LOOK_ALIKES = {f"unlike.{score.name}": score.look_alikes for score in SCORES if score.look_alikes}
+SECOND_SCORES = frozenset(score.name for score in SCORES if score.looks_at == "interpretation")
+"""Only a second opinion gives these."""
 
 
 def class_of(scores: Mapping[str, float]) -> PostClass:
     """Hate Me Not's classes: an attack that no rewording mends, a jibe, or neither."""
     found = (score.post_class for score in SCORES if scores.get(score.name, 0.0) >= LIKELY)
     return min(found, key=CLASSES.index, default="benign")
+
+
+def highest(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for part in scores:
+        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
+    return merged

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from inference.interpret.prompts import interpreter_name
 from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
 from inference.runtime.bundle import HeadSpec
-from inference.scores import INTERPRETED, SELF_HARM
+from inference.scores import SELF_HARM
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 from moderation.judging.judgement import Judgement
@@ -100,21 +100,21 @@ class SecondOpinions:
         # Behind a backlog, every post would be begun just before its deadline, and none would finish.
         if waited > self._settings.interpreter_deadline / 2:
             return with_opinion(fast, escalation, Opinion("past_deadline"))
-        started, meme = time.monotonic(), _meme_in(load(), fast, escalation.media)
+        started, meme = time.monotonic(), _meme_in(load(), fast, escalation.media, rulebook.policy)
         gone = Opinion("unavailable", cause="the picture cannot be read again, or has changed")
         opinion = self.ask(meme, waited + time.monotonic() - started) if meme else gone
         verdict = with_opinion(fast, escalation, opinion, self.load()[0].name)
         # A policy that has gone on trial since must not change a verdict that counts.
-        if fast.action == "error" or opinion.score is None or (rulebook.policy.shadow and not fast.shadow):
+        if fast.action == "error" or not opinion.scores or (rulebook.policy.shadow and not fast.shadow):
             return verdict
-        firmer = _firmer(rulebook.policy, Decision(fast.action, fast.rule), opinion.score, breaker)
+        firmer = _firmer(rulebook.policy, Decision(fast.action, fast.rule), opinion.scores, breaker)
         if firmer is None:
             return verdict
         reasons = [
             Reason(
                 rule=firmer.rule or "",
                 score=each.score,
-                value=opinion.score,
+                value=opinion.scores[each.score],
                 threshold=each.at_least,
                 media=escalation.media,
             )
@@ -127,7 +127,7 @@ class SecondOpinions:
 
 def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interpreter: str | None = None) -> Verdict:
     """Record an opinion, or the reason for none, in a verdict. The action stays the same."""
-    description, scores = opinion.description, {} if opinion.score is None else {INTERPRETED.name: opinion.score}
+    description, scores = opinion.description, opinion.scores
     interpretation = Interpretation(
         status=opinion.status,
         cause=opinion.cause,
@@ -135,7 +135,7 @@ def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interp
         media=escalation.media,
         fast_action=fast.action,
         interpreter=interpreter,
-        **(description.model_dump() if description else {}),
+        **(description.model_dump(exclude={"says"}) if description else {}),
     )
     media = [
         each.model_copy(update={"scores": each.scores | scores}) if index == escalation.media else each
@@ -145,7 +145,7 @@ def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interp
     return fast.model_copy(update=changes | ({"decided_at": fast.decided_at + _JUST_AFTER} if description else {}))
 
 
-def _meme_in(post: ReceivedPost, verdict: Verdict, index: int) -> Meme | None:
+def _meme_in(post: ReceivedPost, verdict: Verdict, index: int, policy: Policy) -> Meme | None:
     """`None` if the picture that was judged is no longer at its URL."""
     if not isinstance(post.content, Content):
         return None
@@ -154,11 +154,11 @@ def _meme_in(post: ReceivedPost, verdict: Verdict, index: int) -> Meme | None:
     except BadPost:
         return None
     judged = verdict.media[index]
-    return Meme(picture, judged.text, post.content.text) if picture.sha256 == judged.sha256 else None
+    return Meme(picture, judged.text, post.content.text, policy.in_words) if picture.sha256 == judged.sha256 else None
 
 
-def _firmer(policy: Policy, fast: Decision, score: float, breaker: Breaker | None) -> Decision | None:
-    guarded = second = policy.reconsider(fast, score)
+def _firmer(policy: Policy, fast: Decision, scores: Mapping[str, float], breaker: Breaker | None) -> Decision | None:
+    guarded = second = policy.reconsider(fast, scores)
     if breaker:
         # An unchanged action is not counted here: the breaker for first verdicts has counted it.
         guarded = breaker.guard(Decision("allow") if second == fast else second, policy.breaker)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from inference.detectors.models import Models
+from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
 from moderation.service import ModerationService
@@ -51,7 +52,8 @@ class LiveService:
         for progress in watchers:
             progress.queued_threads = models.limiter.queued_threads
         in_use = {"model": bundle.version, "policy": service.rulebook.label, "device": runtime.device}
-        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=models.reader.tesseract.available)
+        reads = models.reader.tesseract.reads
+        log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=reads(DEVANAGARI), cyrillic=reads(CYRILLIC))
         return cls(
             service, settings, asyncio.create_task(reload_policy(service, settings.policy, metrics, report_policy))
         )

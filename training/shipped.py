@@ -1,26 +1,57 @@
-"""Trains again the models that ship as adapters, and the judges that evaluation uses."""
+"""Trains again the models that ship, and the judges that evaluation uses."""
 
+import tempfile
 from pathlib import Path
 
+from exporters import sources
+from exporters.build import build_bundle
 from exporters.modules.backbones import load_backbone
-from exporters.sources import DEFAULT_BACKBONE
 from inference.errors import SetupError
+from inference.runtime.bundle import Bundle
+from inference.runtime.device import Runtime
 from inference.settings import InferenceSettings
+from training.context.fit import train_context
 from training.corpus import Corpus
+from training.datasets.layouts import read_dataset
 from training.heads.features import Features
+from training.heads.fit import Recipe, fit_head
+from training.heads.harm import harm_samples
 from training.text import immorality, second_judge
 from training.text.classifier import train_classifier
 from training.text.rewriter import train_rewriter
+from training.text.screen import train_screen
+from training.text.teacher import Teacher, teacher_of
 
 
 def train_shipped(model: str, data: Path, out: Path, seed: int, settings: InferenceSettings) -> None:
     if not (data / "text").is_dir():
         raise SetupError(f"{data} must hold the public sets as text/NAME/train.jsonl: see docs/training.md")
     corpus = Corpus(data)
-    if model == "immorality":
-        features = Features(load_backbone(DEFAULT_BACKBONE), settings)
-        immorality.train_recogniser(corpus, features, out / immorality.WEIGHTS.name)
-    elif model == "second-judge":
-        second_judge.train_second_judge(corpus, out / second_judge.WEIGHTS.name, seed)
-    else:
-        (train_classifier if model == "text" else train_rewriter)(corpus, out / "adapter.safetensors", seed)
+
+    def features() -> Features:
+        return Features(load_backbone(sources.DEFAULT_BACKBONE), settings)
+
+    match model:
+        case "immorality":
+            immorality.train_recogniser(corpus, features(), out / immorality.WEIGHTS.name)
+        case "second-judge":
+            second_judge.train_second_judge(corpus, out / second_judge.WEIGHTS.name, seed)
+        case "harm":
+            _train_harm(corpus, features(), out, seed)
+        case "context":
+            captions = features().captions(read_dataset(data / "memes/memecap/train.jsonl"))
+            train_context(corpus, _teacher(settings), captions, out / sources.CONTEXT_WEIGHTS.name, seed)
+        case "screen":
+            train_screen(corpus, _teacher(settings), out / sources.SCREEN_WEIGHTS.name, seed)
+        case _:
+            (train_classifier if model == "text" else train_rewriter)(corpus, out / "adapter.safetensors", seed)
+
+
+def _train_harm(corpus: Corpus, features: Features, out: Path, seed: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        fit_head(harm_samples(corpus, features.reader, Path(folder), seed), Recipe(seed=seed), features).save(out)
+
+
+def _teacher(settings: InferenceSettings) -> Teacher:
+    shipped = sources.cached_bundle(settings.cache_dir)
+    return teacher_of(Runtime(Bundle.open(settings.bundle) if settings.bundle else build_bundle(shipped), settings))

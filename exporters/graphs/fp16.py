@@ -8,14 +8,18 @@ from onnx_ir.passes import common as passes
 from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
 from onnxscript.optimizer import optimize
 
+from exporters.graphs.int8 import fuse
+
 _OPSET = 18
 
 
-def write_fp16(source: Path, target: Path) -> None:
+def write_fp16(source: Path, target: Path, *, fused: bool = False) -> None:
     proto = onnx.load(source)
     if proto.opset_import[0].version < _OPSET:  # PaddleOCR's are older than some of CUDA's fp16 kernels.
         proto = onnx.version_converter.convert_version(proto, _OPSET)
     model = ir.from_proto(proto)
+    if fused:
+        fuse(model, attention=True)
     optimize(model)
     _cast_bytes_first(model.graph)
     passes.NameFixPass()(model)

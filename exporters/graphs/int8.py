@@ -21,14 +21,13 @@ _NARROWEST = 256
 
 def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
     model = ir.load(source)
-    model.opset_imports[_CONTRIB] = 1
     products: dict[ir.Value, list[ir.Node]] = defaultdict(list)
     for node in model.graph:
         if _weight(node) is not None and node.inputs[0] is not None:
             products[node.inputs[0]].append(node)
     samples = _sample(model, [str(value.name) for value in products], calibration) if products else []
     # With a mask, the fused attention is slower than its parts.
-    _fuse(model, attention="mask" not in calibration[0])
+    fuse(model, attention="mask" not in calibration[0])
     for nodes, rows in zip(products.values(), samples, strict=True):
         _replace(model.graph, nodes, rows)
     for tidy in (passes.RemoveUnusedNodesPass(), passes.NameFixPass(), passes.ClearMetadataAndDocStringPass()):
@@ -36,7 +35,9 @@ def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
     ir.save(model, target)
 
 
-def _fuse(model: ir.Model, *, attention: bool) -> None:
+def fuse(model: ir.Model, *, attention: bool) -> None:
+    """Into ONNX Runtime's own operators, which TensorRT does not know."""
+    model.opset_imports[_CONTRIB] = 1
     erfgelu.fuse_erfgelu(model)
     gelu.fuse_gelu(model)
     if attention:

@@ -25,9 +25,27 @@ class TextClassifier(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, and the sentence features that other heads build on."""
-        tokens = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        present = mask.unsqueeze(-1).to(tokens.dtype)
-        mean = (tokens * present).sum(1) / present.sum(1)
+        return self.pooled(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state, mask)
+
+    def pooled(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        present, mean = mask.unsqueeze(-1).to(tokens.dtype), _mean(tokens, mask)
         # The maximum keeps one insult from being averaged away in a long text.
         peak = (tokens - 1e4 * (1 - present)).amax(1)
         return self.classify(torch.cat([mean, peak], dim=-1)), nn.functional.normalize(mean, dim=-1)
+
+
+class WithTopics(nn.Module):
+    """Also gives the mean of a middle layer, which still tells what a text is about. The last tells only its harm."""
+
+    def __init__(self, classifier: TextClassifier) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        layers = self.classifier.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+        return *self.classifier.pooled(layers[-1], mask), _mean(layers[len(layers) // 2], mask)
+
+
+def _mean(tokens: Tensor, mask: Tensor) -> Tensor:
+    present = mask.unsqueeze(-1).to(tokens.dtype)
+    return (tokens * present).sum(1) / present.sum(1)

@@ -5,7 +5,7 @@ import functools
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cachetools import TTLCache
@@ -23,6 +23,16 @@ _QUESTION: Messages = [{"role": "user", "content": "What is 2 + 2? Reply with th
 _FEW_TOKENS = 32
 _ROOM_FOR_THOUGHT = (0, 1024, 4096)
 _LEAST_TOTAL_SECONDS = 45
+_TOKENS_FOR_YES = 4
+# Some servers allow no more than five.
+_LIKELIHOODS = {"logprobs": True, "top_logprobs": 5}
+
+
+@dataclass(frozen=True)
+class _Prompt:
+    messages: Messages
+    temperature: float
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,47 +88,56 @@ class Chat:
 
         Raises `DependencyDown`, or `SetupError` if the server would reject any prompt.
         """
+        reply = self._wait_for(_Prompt(messages, temperature), tokens, whole, until)
+        return reply.text if reply else None
+
+    def likelihood_of_yes(self, messages: Messages, until: float | None = None) -> float | None:
+        """For a question of yes or no. It is 0 or 1 from a server that gives no likelihoods. Raises as `reply` does."""
+        reply = self._wait_for(_Prompt(messages, 0.0, _LIKELIHOODS), _TOKENS_FOR_YES, False, until)
+        reply = reply or self._wait_for(_Prompt(messages, 0.0), _TOKENS_FOR_YES, False, until)
+        return reply.yes if reply else None
+
+    def _wait_for(self, prompt: _Prompt, tokens: int, whole: bool, until: float | None) -> Reply | None:
         patience = Patience(
             until=time.monotonic() + self._total_seconds if until is None else until,
             retries=self._retries if until is None else 0,
             holds_up_others=self._name == "llm",
         )
-        replying = self._reply(messages, tokens, temperature, whole, patience)
+        replying = self._reply(prompt, tokens, whole, patience)
         return asyncio.run_coroutine_threadsafe(replying, self._loop).result()
 
-    async def _reply(
-        self, messages: Messages, tokens: int, temperature: float, whole: bool, patience: Patience
-    ) -> str | None:
+    async def _reply(self, prompt: _Prompt, tokens: int, whole: bool, patience: Patience) -> Reply | None:
         for room in _ROOM_FOR_THOUGHT[_ROOM_FOR_THOUGHT.index(self._room) :]:
-            reply = await self._ask(messages, tokens + room, temperature, patience)
+            reply = await self._ask(prompt, tokens + room, patience)
             if reply.shows_thought:
                 self._thinks = True
             if reply.refusal:
                 return self._nothing(reply.refusal)
             if not reply.is_cut_off:
                 self._room = max(self._room, room)
-                return reply.text or self._nothing("empty")
+                return reply if reply.text else self._nothing("empty")
             if not await self._is_a_thinker(patience):
-                return self._nothing("cut_off") if whole else reply.text
+                return self._nothing("cut_off") if whole else reply
         # With no tag in it, what was cut off is the thought itself.
-        return reply.text if reply.text and reply.shows_thought and not whole else self._nothing("only_thought")
+        return reply if reply.text and reply.shows_thought and not whole else self._nothing("only_thought")
 
     async def _is_a_thinker(self, patience: Patience) -> bool:
         """A thought that is cut off may show no tag, so the model is asked once for something that it can finish."""
         async with self._testing_thought:
             if self._thinks is None:
-                self._thinks = (await self._ask(_QUESTION, _ROOM_FOR_THOUGHT[1], 0, patience)).shows_thought
+                self._thinks = (await self._ask(_Prompt(_QUESTION, 0), _ROOM_FOR_THOUGHT[1], patience)).shows_thought
         return self._thinks
 
-    async def _ask(self, messages: Messages, tokens: int, temperature: float, patience: Patience) -> Reply:
+    async def _ask(self, prompt: _Prompt, tokens: int, patience: Patience) -> Reply:
         for _ in _DIALECTS:
             dialect = self._dialect
             try:
-                return await self._connection.ask(dialect.request(messages, tokens, temperature), patience)
+                request = dialect.request(prompt.messages, tokens, prompt.temperature) | prompt.options
+                return await self._connection.ask(request, patience)
             except Rejected:
                 async with self._adapting:
                     if self._dialect == dialect:
-                        self._dialect = await self._accepted_dialect(temperature, patience)
+                        self._dialect = await self._accepted_dialect(prompt.temperature, patience)
             if self._dialect == dialect:
                 break
         return Reply(refusal="rejected")
@@ -149,7 +168,7 @@ class Chat:
             f"check {self._variable}_URL, {self._variable}_MODEL and {self._variable}_API_KEY. {words[:600]}".rstrip()
         )
 
-    def _nothing(self, cause: str) -> str | None:
+    def _nothing(self, cause: str) -> Reply | None:
         if cause not in self._logged:
             self._logged[cause] = None
             log.warning("language_model_gave_nothing", server=self._name, cause=cause)

@@ -1,9 +1,10 @@
 """Reads what servers answer, in the many ways that they word it."""
 
 import email.utils
+import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ _POSTS_DOING = {
     ),
     "too_long": re.compile(r"context.?(length|size|window)|(prompt|input) is too long|maximum model length", re.I),
 }
+_YES_OR_NO = re.compile(r"\W*(yes|no)\b", re.I)
 _LONGEST_RETRY_AFTER = 3600
 
 
@@ -29,6 +31,15 @@ class Reply:
     is_cut_off: bool = False
     shows_thought: bool = False
     refusal: str | None = None
+    odds: float | None = None
+    """The likelihood of "yes" against "no", if the server gave its tokens' likelihoods."""
+
+    @property
+    def yes(self) -> float | None:
+        """From 0 to 1, or `None` if the reply begins with neither word."""
+        if not (said := _YES_OR_NO.match(self.text)):
+            return None
+        return float(said[1].lower() == "yes") if self.odds is None else self.odds
 
     @classmethod
     def of(cls, completion: Any) -> "Reply":
@@ -51,7 +62,18 @@ class Reply:
             getattr(getattr(completion.usage, "completion_tokens_details", None), "reasoning_tokens", None),
             is_cut_off and not text.strip(),
         ]
-        return cls(text.strip(), is_cut_off, any(thoughts))
+        return cls(text.strip(), is_cut_off, any(thoughts), odds=_odds(getattr(choice.logprobs, "content", None) or ()))
+
+
+def _odds(tokens: Sequence[Any]) -> float | None:
+    """At the first yes or no that follows the model's thoughts."""
+    after = max((place + 1 for place, each in enumerate(tokens) if _CLOSES.search(each.token)), default=0)
+    answer = next((each for each in tokens[after:] if _YES_OR_NO.match(each.token)), None)
+    weights = {"yes": 0.0, "no": 0.0}
+    for each in answer.top_logprobs or () if answer else ():
+        if said := _YES_OR_NO.match(each.token):
+            weights[said[1].lower()] += math.exp(each.logprob)
+    return round(weights["yes"] / total, 4) if (total := sum(weights.values())) > 0 else None
 
 
 def posts_doing(error_body: str) -> str | None:

@@ -12,7 +12,7 @@ from inference.arrays import Array
 from inference.detectors import prompts
 from inference.detectors.clip import Clip
 from inference.runtime.device import Runtime
-from inference.scores import PROMPTS
+from inference.scores import LOOK_ALIKES, PROMPTS
 
 # A background prompt this close to a category's own means the same thing, and must not compete with it.
 _SAME_MEANING = 0.95
@@ -47,8 +47,12 @@ def load_categories(runtime: Runtime, clip: Clip, custom: Mapping[str, Sequence[
     """The built-in categories and a policy's own, by score name. Prompts that the bundle lacks are embedded here."""
     with np.load(runtime.bundle.file("prompts.npz")) as file:
         stored = dict(file)
-    background, categories = stored["background"], {}
+    categories = {}
     for name, subjects in {**PROMPTS, **{f"custom.{name}": each for name, each in custom.items()}}.items():
+        background, unlike = stored["background"], f"unlike.{name}"
+        if unlike in LOOK_ALIKES:
+            more = stored[unlike] if unlike in stored else _embedded(runtime, clip, LOOK_ALIKES[unlike])
+            background = np.concatenate([background, more])
         if name in stored:
             categories[name] = Category(stored[name], background, clip.spec.logit_scale)
             continue

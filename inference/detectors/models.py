@@ -3,7 +3,7 @@
 import copy
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,12 +13,15 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
-from inference.budget import UNMETERED, VIEW, Budget
+from inference.budget import UNMETERED, VIEW, Budget, OverBudget
 from inference.detectors.categories import Categories
 from inference.detectors.clip import Clip, clip_pixels
+from inference.detectors.context import Context
 from inference.detectors.heads import Head
 from inference.detectors.results import Evidence, FrameReading, ScoredContent, ScoredPart
+from inference.detectors.screen import Screen
 from inference.detectors.text_scorer import ScoredText, TextScorer
+from inference.ocr.jobs import runner_for
 from inference.ocr.reader import Caption, CaptionReader
 from inference.ocr.shapes import OcrGraph
 from inference.pictures.decode import Frame, as_shown
@@ -27,8 +30,14 @@ from inference.pictures.limiter import DecodeLimiter
 from inference.pictures.pdq import FrameHash, pdq
 from inference.runtime.bundle import HeadSpec
 from inference.runtime.device import Runtime
-from inference.scores import CLASSES, class_of
+from inference.scores import CLASSES, HATE, THREAT, class_of, highest
 from inference.text.lists.lexicon import Lexicon
+
+# A batch forms only from pictures that are in hand together.
+_PICTURES_FOR_A_GPU = 128
+_TEXT_BESIDE = 300
+"""So many characters at each end of a post's text are judged together with its pictures."""
+_MOVED = HATE.name, THREAT.name
 
 
 @dataclass(frozen=True)
@@ -55,21 +64,30 @@ class _Read:
     text: ScoredText
 
 
+def _checked(scores: Mapping[str, float]) -> dict[str, float]:
+    if not all(map(math.isfinite, scores.values())):  # NaN passes every threshold, and would be allowed.
+        raise FloatingPointError("a model gave a score that is not a number")
+    return {name: round(value, 4) for name, value in scores.items()}
+
+
 class Models:
     """Its methods may be called from many threads, but not from the runtime's pool, which does their work."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         loading = runtime.pool.submit(partial(TextScorer, runtime)) if runtime.device == "cpu" else None
-        spread = partial(self._spread, "ocr")
-        self.reader = CaptionReader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, spread)
+        self.reader = CaptionReader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, runner_for(runtime))
         self.clip = Clip(runtime)
         self.text_scorer = loading.result() if loading else TextScorer(runtime)
+        self.context = Context(runtime) if Context.is_in(runtime.bundle) else None
         self._older_scorer = cache(partial(TextScorer, runtime))
         specs = runtime.bundle.manifest.heads
         self.heads = {spec.score_name: self.load_head(spec) for spec in specs if not spec.interpreter}
+        needs_features = any(head.spec.judges_text and head.spec.reads_text_features for head in self.heads.values())
+        screens = runtime.settings.text_screen and Screen.is_in(runtime.bundle) and not needs_features
+        self._screen = Screen(runtime.bundle) if screens else None
         # One more than there are cores, so that none idles between two pictures.
-        self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else 2 * runtime.cores)
+        self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else _PICTURES_FOR_A_GPU)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
         warming = self.clip.encoder.submit([self._blank_pixels])
         self.text_scorer.score(["kya haal hai"])  # Loads the dictionaries too.
@@ -91,10 +109,10 @@ class Models:
         """Raises `OverBudget` unless all of them fit."""
         return [self._text_part(text) for text in self.text_scorer.score(texts, budget)]
 
-    def text(self, text: str, allowance: float) -> ScoredContent:
+    def text(self, text: str, allowance: float, *, screened: bool = False) -> ScoredContent:
         """Score as much of a text as fits the allowance."""
         budget = Budget(allowance)
-        part = self._text_part(self.text_scorer.score_what_fits(text, budget))
+        part = self._text_part(self.text_scorer.score_what_fits(text, budget, self._screen if screened else None))
         return ScoredContent((part,), cost=budget.spent, is_whole=not budget.is_overdrawn)
 
     def picture(
@@ -123,6 +141,25 @@ class Models:
         parts = tuple(self._picture_part(each, categories) for each in read)
         return ScoredContent(parts, sizes[0], tuple(hashes), budget.spent, not budget.is_overdrawn)
 
+    def beside(self, text: str, views: Sequence[ScoredPart], allowance: float) -> ScoredContent:
+        """For each view of a picture, only the scores that arise from a post's text together with it."""
+        budget, start, end = Budget(allowance), text[:_TEXT_BESIDE], text[-_TEXT_BESIDE:]
+        joined = [f"{end} {view.caption.text[:_TEXT_BESIDE]}".rstrip() for view in views]
+        wanted = list(dict.fromkeys([start, end, *joined]))
+        try:
+            scored = dict(zip(wanted, self.text_scorer.score(wanted, budget), strict=True))
+        except OverBudget:
+            return ScoredContent((), cost=budget.spent, is_whole=False)
+        parts = []
+        for view, both in zip(views, joined, strict=True):
+            assert view.reading is not None
+            features = np.frombuffer(view.reading.features, "<f4")
+            found = [self._in_context(scored[each], features, view.scores) for each in {start, end, both}]
+            found.append({name: scored[both].scores[name] for name in _MOVED if name in scored[both].scores})
+            scores = _checked(highest(found))
+            parts.append(ScoredPart(scores, class_of(scores), None, None))
+        return ScoredContent(tuple(parts), cost=budget.spent)
+
     def frames(self, frames: Iterable[Image.Image], categories: Categories) -> Sequence[ScoredPart]:
         """Score pictures that are decoded already, with no budget."""
         return self.picture(((frame, frame.size) for frame in frames), 0, categories, math.inf).views
@@ -131,6 +168,9 @@ class Models:
         """Encode a frame whose caption is known."""
         pixels = clip_pixels(frame, self.clip.spec)
         return Evidence(self.text_scorer.score([caption])[0], pixels, self.clip.pictures([pixels])[0])
+
+    def _in_context(self, words: ScoredText, features: Array, shown: Mapping[str, float]) -> dict[str, float]:
+        return self.context.scores(words, features, shown) if self.context else {}
 
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)
@@ -173,16 +213,15 @@ class Models:
             scores = evidence.text.scores | {
                 n: float(c.score(evidence.picture_features)) for n, c in categories.items()
             }
+            if reading:
+                scores = highest([_checked(scores), self._in_context(evidence.text, evidence.picture_features, scores)])
             for name, head in self.heads.items():
                 if reading or head.spec.judges_text:
                     (probabilities,) = head.probabilities([evidence])
                     scores[name] = float(probabilities[1:].sum())
                     if set(head.spec.classes) == set(CLASSES):
                         post_class = CLASSES[CLASSES.index(head.spec.classes[probabilities.argmax()])]
-        if not all(map(math.isfinite, scores.values())):  # NaN passes every threshold, and would be allowed.
-            raise FloatingPointError("a model gave a score that is not a number")
-        scores = {name: round(value, 4) for name, value in scores.items()}
-        language = evidence.text.normalised.language
+        scores, language = _checked(scores), evidence.text.normalised.language
         return ScoredPart(
             scores, post_class or class_of(scores), language, evidence, reading, frame, evidence.text.listed
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from inference.arrays import Array, sigmoid
 from inference.budget import TOKEN, UNMETERED, Budget
+from inference.detectors.screen import Screen
 from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
 from inference.runtime.device import Runtime
@@ -38,6 +39,8 @@ class ScoredText:
     scores: dict[str, float]
     features: Array
     listed: Matches
+    topics: Array | None = None
+    """What the text is about, for judging it beside a picture. An earlier release's bundle gives none."""
 
 
 def _price(ids: Sequence[int]) -> float:
@@ -81,10 +84,13 @@ class TextScorer:
         excuses = dict(zip(plain, scored[len(texts) :], strict=True))
         return [_excused(each, excuses.get(each.written)) for each in scored[: len(texts)]]
 
-    def score_what_fits(self, text: str, budget: Budget) -> ScoredText:
-        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case."""
-        scored, plain = self._score_start(text, budget), self.lexicon.without_allowed(text)
-        return _excused(scored, self._score_start(plain, budget) if plain != text else None)
+    def score_what_fits(self, text: str, budget: Budget, screen: Screen | None = None) -> ScoredText:
+        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case.
+
+        A text that the `screen` passes has no features.
+        """
+        scored, plain = self._score_start(text, budget, screen), self.lexicon.without_allowed(text)
+        return _excused(scored, self._score_start(plain, budget, screen) if plain != text else None)
 
     def count(self, text: str) -> int:
         """Count a text's tokens. Those that two windows share count twice."""
@@ -98,28 +104,30 @@ class TextScorer:
             budget.spend(sum(map(_price, windows[-1])))
         return [self._scored(*each) for each in zip(texts, normalised, self._run(windows), strict=True)]
 
-    def _score_start(self, text: str, budget: Budget) -> ScoredText:
+    def _score_start(self, text: str, budget: Budget, screen: Screen | None) -> ScoredText:
         normalised, windows = self._normalise(text), list[list[int]]()
         for ids in self._windows(normalised.text()):
             budget.charge(_price(ids))
             if budget.is_overdrawn and len(windows) >= _SHORT:
                 break
             windows.append(ids)
+        if screen and len(windows) == 1 and (logits := screen.logits(text, normalised, windows[0])) is not None:
+            return self._scored(text, normalised, [logits, np.empty(0)])
         return self._scored(text, normalised, self._run([windows])[0])
 
     def _windows(self, text: str) -> list[list[int]]:
         whole = self._tokenizer.encode(text)
         return [whole.ids, *(rest.ids for rest in whole.overflowing)]
 
-    def _run(self, windows: Sequence[Sequence[list[int]]]) -> list[tuple[Array, Array]]:
-        """For each text, the highest logits and the mean features of its windows."""
+    def _run(self, windows: Sequence[Sequence[list[int]]]) -> list[list[Array]]:
+        """For each text, the highest logits of its windows, and the mean of each other output."""
         flat = [ids for text in windows for ids in text]
         encoded = iter(self._encoder.map(flat, urgent=len(flat) <= _SHORT))
         by_text = [zip(*[next(encoded) for _ in text], strict=True) for text in windows]
-        return [(np.max(logits, 0), np.mean(features, 0)) for logits, features in by_text]
+        return [[np.max(logits, 0), *(np.mean(each, 0) for each in others)] for logits, *others in by_text]
 
-    def _scored(self, written: str, normalised: Normalised, encoded: tuple[Array, Array]) -> ScoredText:
-        logits, features = encoded
+    def _scored(self, written: str, normalised: Normalised, encoded: Sequence[Array]) -> ScoredText:
+        logits, features, *topics = encoded
         values = sigmoid(logits).tolist() if normalised.tokens else [0.0] * len(logits)
         scores = dict(zip(self._outputs, values, strict=True))
         # A formula may name a score that an older text model lacks.
@@ -127,10 +135,10 @@ class TextScorer:
         scores |= {name: float(formula(written, given)) for name, formula in FORMULAS.items() if name not in scores}
         listed = self.lexicon.listed(written, normalised)
         scores |= {name: float(bool(spans)) for name, spans in listed.items()}
-        return ScoredText(written, normalised, scores, features, listed)
+        return ScoredText(written, normalised, scores, features, listed, *topics)
 
-    def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, Array]]:
-        """Each window's logits and features."""
+    def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, ...]]:
+        """Each window's outputs."""
         width = max(map(len, windows))
         ids = np.array([row + [0] * (width - len(row)) for row in windows])
         mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows])

@@ -14,6 +14,8 @@ _MOST_IN_MEMORY = 10_000
 class Description(BaseModel):
     caption: str
     text: str
+    says: float | None = None
+    """How likely the interpreter finds it that the meme breaks the policy, if it was asked and answered."""
 
 
 class DescriptionCache(Protocol):

@@ -24,7 +24,8 @@ class Interpreter:
         self.name = prompts.interpreter_name(settings.interpreter_model or "")
 
     def key(self, meme: Meme) -> str:
-        return hashlib.sha256(json.dumps([self.name, meme.picture.sha256, meme.words]).encode()).hexdigest()
+        grounds = [self.name, meme.picture.sha256, meme.words, *meme.forbidden]
+        return hashlib.sha256(json.dumps(grounds).encode()).hexdigest()
 
     def read(self, meme: Meme, until: float | None = None) -> Description | None:
         """`None` if the model declines. Raises `DependencyDown`, or `SetupError` for a wrong key or model."""
@@ -35,7 +36,11 @@ class Interpreter:
             return None
         caption = prompts.sentences(described, 2)
         reply = self._ask(url, prompts.interpret(caption, meme.words), prompts.INTERPRETATION_TOKENS, until)
-        return Description(caption=caption, text=text) if reply and (text := prompts.sentences(reply, 3)) else None
+        if not (reply and (text := prompts.sentences(reply, 3))):
+            return None
+        question = _asking(url, prompts.rule_on(meme.forbidden, meme.words))
+        says = self._chat.likelihood_of_yes(question, until) if meme.forbidden else None
+        return Description(caption=caption, text=text, says=says)
 
     def _ask(self, picture_url: str, question: str, tokens: int, until: float | None) -> str | None:
         messages = _asking(picture_url, question)
@@ -53,7 +58,7 @@ def _url_of(picture: Image.Image) -> str:
 
 
 def _asking(picture_url: str, question: str) -> list[ChatCompletionMessageParam]:
-    """Both steps begin alike, so a server with a prompt cache encodes the picture once."""
+    """All steps begin alike, so a server with a prompt cache encodes the picture once."""
     return [
         {"role": "system", "content": prompts.SYSTEM},
         {

@@ -8,6 +8,7 @@ from PIL import Image
 
 from inference.interpret.cache import Description
 from inference.pictures.decode import Picture, on_background
+from inference.scores import INTERPRETED, INTERPRETER_SAYS
 
 EscalationReason = Literal["band", "sample"]
 OpinionStatus = Literal["interpreted", "over_budget", "past_deadline", "unavailable", "declined", "too_large"]
@@ -26,6 +27,8 @@ class Meme:
     caption: str
     """What OCR read in the picture."""
     post_text: str | None = None
+    forbidden: tuple[str, ...] = ()
+    """If there is any, the interpreter is also asked whether the meme does it."""
 
     @property
     def words(self) -> str:
@@ -45,3 +48,9 @@ class Opinion:
     score: float | None = None
     """Absent if the bundle has no head for this interpreter."""
     cause: str | None = None
+
+    @property
+    def scores(self) -> dict[str, float]:
+        says = self.description.says if self.description else None
+        found = {INTERPRETED.name: self.score, INTERPRETER_SAYS.name: says}
+        return {name: score for name, score in found.items() if score is not None}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 
 SYSTEM = (
     "You help a content moderator. You explain what a meme says, from both its picture and its words, and point out "
@@ -13,6 +14,10 @@ CAPTION = "Describe in one sentence who and what the picture shows."
 _INTERPRET = (
     "Picture: {caption}\nWords: {words}\n\nWithout repeating the words, write a paragraph of three sentences that "
     'explains what the meme implies and any bias that it conveys. Begin with "The meme implies that".'
+)
+_RULE_ON = (
+    "Words: {words}\n\nThis site forbids: {forbidden}. Taking the picture and the words together, does this meme "
+    "break that policy? Answer yes or no."
 )
 CAPTION_TOKENS, INTERPRETATION_TOKENS = 64, 160
 SIDE = 768
@@ -38,6 +43,10 @@ def is_same(name: str, other: str) -> bool:
 
 def interpret(caption: str, words: str) -> str:
     return _INTERPRET.format(caption=_quoted(caption), words=_quoted(words))
+
+
+def rule_on(forbidden: Sequence[str], words: str) -> str:
+    return _RULE_ON.format(forbidden="; ".join(forbidden), words=_quoted(words))
 
 
 def sentences(reply: str, most: int) -> str:

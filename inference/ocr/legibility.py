@@ -5,9 +5,11 @@ import re
 import numpy as np
 from PIL import Image
 
+from inference.budget import Budget
 from inference.languages import english, hindi
 from inference.ocr import devanagari
 from inference.ocr.lines import Line
+from inference.ocr.tesseract import CYRILLIC, letters_of
 
 SURE = 0.9
 LEGIBLE = 0.6
@@ -21,19 +23,24 @@ def is_legible(line: Line) -> bool:
     return line.confidence >= needed and len(line.text) >= 0.5 * line.width / line.height
 
 
+def is_large(line: Line, side: int) -> bool:
+    """Whether it is as prominent as a caption, in a picture whose shorter side is `side`."""
+    return line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height
+
+
 def _is_foreign(line: Line) -> bool:
     """Or it may read such a script as the letters that it resembles, which make no words."""
     if not is_legible(line) or len(_GREEK.findall(line.text)) >= 3:
         return True
     words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
     makes_words = sum(map(len, words)) >= 0.3 * len(line.text) or hindi.DEVANAGARI.search(line.text)
-    return line.confidence < 0.8 and not makes_words
+    return line.confidence < 0.8 and not (makes_words or CYRILLIC.letter.search(line.text))
 
 
 def has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
     """Large lettering, and more of it than the one blurred sign that many photographs have."""
     side = min(image.size)
-    large = [line for line in lines if line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height]
+    large = [line for line in lines if is_large(line, side)]
     unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
     return _is_much(unread, side) and _is_much([line for line in unread if not _is_shape(line, image)], side)
 
@@ -47,5 +54,5 @@ def _is_shape(line: Line, image: Image.Image) -> bool:
     """The detector takes a long shelf for a line, and the recogniser makes a letter or two of it."""
     if line.devanagari or len(line.text) > 2:
         return False
-    ink = devanagari.letters_of(line, np.asarray(image))
+    ink = letters_of(line, np.asarray(image), Budget())
     return ink is not None and devanagari.is_barred_shape(ink)

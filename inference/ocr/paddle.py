@@ -9,6 +9,7 @@ from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from inference.arrays import Array
 from inference.budget import LINE, RECOGNISED_PIXEL, SEARCHED_PIXEL, UNMETERED, Budget
+from inference.ocr.jobs import Job
 from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
 
@@ -24,7 +25,10 @@ _SPACE_PROBABILITY = 0.1
 def as_input(pixels: Array, width: int, height: int) -> Array:
     shrinking = height < pixels.shape[0]
     resized = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
-    return np.ascontiguousarray(resized[None, :, :, ::-1].transpose(0, 3, 1, 2), dtype=np.float32) / 127.5 - 1
+    scaled = np.stack(cv2.split(resized)[::-1])[None].astype(np.float32)
+    scaled /= 127.5
+    scaled -= 1
+    return scaled
 
 
 class Detector:
@@ -32,7 +36,7 @@ class Detector:
         self._graph = graph
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
-    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> list[Line]:
+    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> Job[list[Line]]:
         """A tall strip goes in overlapping panels: in one piece, the model overlooks its sparse text."""
         height = len(pixels)
         # The model takes 200 bytes a pixel, so a wide picture goes in panels too.
@@ -41,15 +45,15 @@ class Detector:
         lines = []
         for start in range(0, height, step):
             top, bottom = max(0, start - step // 8), start + step + step // 8
-            found = (replace(line, y=line.y + top) for line in self._find_in(pixels[top:bottom], scale, budget))
-            lines += [line for line in found if start <= line.y < start + step]
+            found = yield from self._find_in(pixels[top:bottom], scale, budget)
+            lines += [replace(line, y=line.y + top) for line in found if start <= line.y + top < start + step]
         return lines
 
-    def _find_in(self, pixels: Array, scale: float, budget: Budget) -> list[Line]:
+    def _find_in(self, pixels: Array, scale: float, budget: Budget) -> Job[list[Line]]:
         height, width = pixels.shape[:2]
         size = [min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height)]
         budget.spend(SEARCHED_PIXEL * math.prod(size))
-        likelihood = self._graph(as_input(pixels, *size))
+        (likelihood,) = yield self._graph, as_input(pixels, *size)
         boxes, _ = self._boxes(likelihood, (height, width))
         return [Line.around(corners.astype(float)) for corners in boxes]
 
@@ -61,23 +65,25 @@ class Recogniser:
         # An older bundle has the recogniser as PaddleOCR ships it.
         self._skimmed_height = _LINE_HEIGHT if graph.any_size.input_shape[2] == _LINE_HEIGHT else _SKIMMED_HEIGHT
 
-    def read(self, crop: Array, tally: Budget = UNMETERED) -> tuple[str, float]:
+    def read(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
         """The text of one upright line, and the mean probability of its characters."""
         return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT, tally)
 
-    def skim(self, crop: Array, tally: Budget = UNMETERED) -> tuple[str, float]:
+    def skim(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
         """The same from little over half the pixels, which is what the model's time goes by."""
         margin = round(_SKIMMED_MARGIN * len(crop))
         width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
         return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height, tally)
 
-    def _read(self, crop: Array, width: float, height: int, tally: Budget) -> tuple[str, float]:
+    def _read(self, crop: Array, width: float, height: int, tally: Budget) -> Job[tuple[str, float]]:
         columns = min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8))
         tally.charge(LINE + RECOGNISED_PIXEL * columns * height)
-        (steps,) = self._graph(as_input(crop, columns, height))
-        best = steps.argmax(axis=1)
+        outputs = yield self._graph, as_input(crop, columns, height)
+        if len(outputs) == 1:  # An older bundle's recogniser gives every character's likelihood.
+            outputs = [outputs[0].max(axis=2), outputs[0].argmax(axis=2), outputs[0][:, :, -1]]
+        (likelihood,), (best,), (space,) = outputs
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
-        suspected = (best == 0) & (steps[:, -1] > _SPACE_PROBABILITY)
+        suspected = (best == 0) & (space > _SPACE_PROBABILITY)
         text = "".join(" " if suspected[i] else self._alphabet[best[i]] for i in np.flatnonzero(starts | suspected))
         letters = starts & (best != len(self._alphabet) - 1)
-        return " ".join(text.split()), float(steps[letters, best[letters]].mean()) if letters.any() else 0.0
+        return " ".join(text.split()), float(likelihood[letters].mean()) if letters.any() else 0.0

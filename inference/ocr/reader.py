@@ -3,32 +3,29 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby
 from statistics import median
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from inference import limits
 from inference.arrays import Array
-from inference.budget import CROPPED_PIXEL, TESSERACT_LINE, TESSERACT_PIXEL, TRACED_PIXEL, UNMETERED, Budget, OverBudget
+from inference.budget import CROPPED_PIXEL, UNMETERED, Budget, OverBudget
 from inference.languages.catalogue import ENGLISH, identify, is_listed, language_of
-from inference.ocr import devanagari, prepare
+from inference.ocr import cyrillic, devanagari, prepare
+from inference.ocr.jobs import Job, Runner, one_by_one
 from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
-from inference.ocr.shapes import OcrGraph
+from inference.ocr.shapes import DETECT, RECOGNISE, OcrGraph
+from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+_ReadLine = Callable[[Line, Array, Budget], Job[Line]]
 _SURE_OF_A_SKIM = 0.96
 _SMALL_LINE = 13
-_WIDEST_TRACED = 150
-_TRACED_SQUARE = 72 * 108
-"""The pixels that `letters_of` works on, for each line height of a line's width."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +49,12 @@ class Caption:
 
 
 class CaptionReader:
-    def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, spread: Spread = map) -> None:
-        """`spread` is a `map` that may use several cores. All the heavy work goes through it."""
-        self._detector = Detector(open_graph("ocr-detect"))
-        self._recogniser = Recogniser(open_graph("ocr-recognise"))
-        self._spread = spread
-        self.tesseract = devanagari.Tesseract(tesseract)
+    def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, run: Runner = one_by_one) -> None:
+        """All the heavy work goes through `run`."""
+        self._detector = Detector(open_graph(DETECT))
+        self._recogniser = Recogniser(open_graph(RECOGNISE))
+        self._run = run
+        self.tesseract = Tesseract(tesseract)
 
     def read(self, image: Image.Image, budget: Budget = UNMETERED) -> Caption:
         """Reads the largest lines first. If not all fit the budget, it is left overdrawn."""
@@ -65,67 +62,83 @@ class CaptionReader:
         found: list[Line] = []
         lines: list[Line] = []
         with contextlib.suppress(OverBudget):
-            (found,) = self._spread(lambda whole: self._find(whole, budget), [pixels])
-            lines = self._read_lines(found, pixels, budget)
+            (found,) = self._run([self._find(pixels, budget)])
+            lines = self._read_lines(self._read_line, found, pixels, budget)
+            lines = self._with_cyrillic(lines, pixels, budget)
             # The detector breaks large Devanagari into pieces and drops some. It does better on smaller copies.
             for zoom in (0.6, 0.45) if any(line.devanagari for line in lines) else ():
                 scale = prepare.detection_scale(*image.size, zoom)
-                (again,) = self._spread(partial(self._detector.find, pixels, budget=budget), [scale])
-                lines = max(lines, self._read_lines(again, pixels, budget), key=_amount_read)
+                (again,) = self._run([self._detector.find(pixels, scale, budget)])
+                lines = max(lines, self._read_lines(self._read_line, again, pixels, budget), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
         words = re.findall(r"[^\s.,!?]+", " ".join(line.text for line in ordered).lower())
         language = language_of(identify(words) or ENGLISH.code)
         ordered = [replace(line, text=language.part_words(line.text, is_listed)) for line in ordered]
         return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or has_unread_caption(lines, image))
 
-    def _read_lines(self, found: list[Line], pixels: Array, budget: Budget) -> list[Line]:
-        def tallied(line: Line) -> tuple[Line, float]:
+    def _read_lines(self, read: _ReadLine, found: Sequence[Line], pixels: Array, budget: Budget) -> list[Line]:
+        def tallied(line: Line) -> Job[tuple[Line, float]]:
             tally = Budget()
-            return self._read_line(line, pixels, tally), tally.spent
+            return (yield from read(line, pixels, tally)), tally.spent
 
-        lines = []
+        lines, largest = [], sorted(found, key=lambda line: -line.height)[: limits.CAPTION_LINES]
         # They are read side by side but paid for in order, so the same lines fit whichever thread is first.
-        for line, cost in self._spread(tallied, sorted(found, key=lambda line: -line.height)[: limits.CAPTION_LINES]):
+        for line, cost in self._run(map(tallied, largest)):
             lines.append(line)
             budget.charge(cost)
             if budget.is_overdrawn:
                 break
         return lines
 
-    def _find(self, pixels: Array, budget: Budget) -> list[Line]:
+    def _with_cyrillic(self, lines: list[Line], pixels: Array, budget: Budget) -> list[Line]:
+        """If a trial line turns out to be Russian, every line that may be is read again."""
+        if budget.is_overdrawn or not self.tesseract.reads(CYRILLIC):
+            return lines
+        trials = cyrillic.trials(lines, min(pixels.shape[:2]))
+        again = self._read_lines(self._read_cyrillic, trials, pixels, budget)
+        if not any(map(cyrillic.is_russian, again)):
+            return lines
+        rest = [line for line in lines if line not in trials]
+        again += self._read_lines(self._read_cyrillic, list(filter(cyrillic.may_be, rest)), pixels, budget)
+        return again + [line for line in rest if not cyrillic.may_be(line)]
+
+    def _read_cyrillic(self, line: Line, pixels: Array, tally: Budget) -> Job[Line]:
+        yield from ()
+        letters = letters_of(line, pixels, tally)
+        text, confidence = ("", 0.0) if letters is None else self.tesseract.read(letters, CYRILLIC, tally)
+        return replace(line, text=text, confidence=confidence) if text else line
+
+    def _find(self, pixels: Array, budget: Budget) -> Job[list[Line]]:
         height, width = pixels.shape[:2]
         scale = prepare.detection_scale(width, height)
-        lines = self._detector.find(pixels, scale, budget)
+        lines = yield from self._detector.find(pixels, scale, budget)
         # A screenshot's small print survives shrinking only in part.
         if scale < 0.8 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
-            lines = self._detector.find(pixels, min(1.0, prepare.detection_scale(width, height, zoom=2.25)), budget)
+            scale = min(1.0, prepare.detection_scale(width, height, zoom=2.25))
+            lines = yield from self._detector.find(pixels, scale, budget)
         return lines
 
-    def _read_line(self, line: Line, pixels: Array, tally: Budget) -> Line:
+    def _read_line(self, line: Line, pixels: Array, tally: Budget) -> Job[Line]:
         tally.charge(CROPPED_PIXEL * line.width * line.height)
         crop = line.crop(pixels)
-        text, confidence = self._recogniser.skim(crop, tally)
+        text, confidence = yield from self._recogniser.skim(crop, tally)
         if LEGIBLE < confidence < _SURE_OF_A_SKIM:
-            text, confidence = max(
-                (text, confidence), self._recogniser.read(crop, tally), key=lambda reading: reading[1]
-            )
+            in_full = yield from self._recogniser.read(crop, tally)
+            text, confidence = max((text, confidence), in_full, key=lambda reading: reading[1])
         best = replace(line, text=text, confidence=confidence)
         if confidence >= SURE and is_legible(best):
             return best
-        letters = None
-        if line.height >= 10 and line.width <= _WIDEST_TRACED * line.height:
-            tally.charge(TRACED_PIXEL * _TRACED_SQUARE * line.width / line.height)
-            letters = devanagari.letters_of(line, pixels)
+        letters = letters_of(line, pixels, tally)
         if letters is not None and devanagari.has_headline(letters):
-            tally.charge(TESSERACT_LINE + TESSERACT_PIXEL * letters.size if self.tesseract.available else 0)
-            text, confidence = self.tesseract.read(letters) if self.tesseract.available else ("", 0.0)
-            if text or not self.tesseract.available:
+            is_read = self.tesseract.reads(DEVANAGARI)
+            text, confidence = self.tesseract.read(letters, DEVANAGARI, tally) if is_read else ("", 0.0)
+            if text or not is_read:
                 return replace(line, text=text, confidence=confidence, devanagari=True)
         retries = [(line, prepare.denoise(crop))]
         if abs(line.angle) > 1 or not is_legible(best):
             retries.append((replace(line, angle=line.angle - math.pi), crop[::-1, ::-1]))
         for turned, prepared in retries:
-            text, confidence = self._recogniser.read(prepared, tally)
+            text, confidence = yield from self._recogniser.read(prepared, tally)
             if confidence > best.confidence + 0.03 and len(text) >= 0.8 * len(best.text):
                 best = replace(turned, text=text, confidence=confidence)
         return best

@@ -1,7 +1,8 @@
 """A few fixed input sizes for OCR on a GPU, where cuDNN plans every convolution again whenever the size changes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -11,50 +12,86 @@ from inference.runtime.gpu import Profile
 from inference.runtime.graph import Graph
 
 Size = tuple[int, int]
-SIZES: Mapping[str, list[Size]] = {
-    "ocr-detect": [(544, 544), (704, 704), (1280, 1280)],
-    "ocr-recognise": [(32, 160), (32, 320), (32, 640), (32, 1280), (48, 640)],
+DETECT, RECOGNISE = "ocr-detect", "ocr-recognise"
+BATCHES: Mapping[str, Mapping[Size, int]] = {
+    DETECT: {(544, 544): 16, (768, 768): 8, (1280, 1280): 1},
+    RECOGNISE: {(32, 320): 64, (32, 640): 64, (32, 1280): 16, (48, 320): 32, (48, 1280): 16},
 }
+"""Each size, smallest first, and how many inputs of it make a batch."""
 _COLUMNS_A_STEP = 8
-_USUAL_PIXELS = {"ocr-detect": 704 * 704, "ocr-recognise": 32 * 1280}
+_USUAL_PIXELS = {DETECT: 704 * 704, RECOGNISE: 32 * 1280}
+# Up to this share of a batch goes one by one, since the rest of the batch would be padding.
+_FEW = 1 / 8
 
 
-def profile_of(size: Size) -> Profile:
-    shape = (1, 3, *size)
+def profile_of(size: Size, count: int = 1) -> Profile:
+    shape = (count, 3, *size)
     return {"x": (shape, shape, shape)}
 
 
 @dataclass(frozen=True)
 class OcrGraph:
     any_size: Graph
-    fixed: Mapping[Size, Graph] = field(default_factory=dict)
-    """A session for each size, smallest first. What fits none of them is rare, and runs as it is."""
-    pads_height: bool = False
+    name: str = ""
+    batches: Mapping[Size, int] = field(default_factory=dict)
+    """What fits none of these sizes is rare, and runs as it is."""
+    fixed: Callable[[Size, int], Graph] | None = None
+    """Gives the session for so many inputs of a size."""
 
     @classmethod
     def open(cls, runtime: Runtime, name: str) -> "OcrGraph":
         any_size = runtime.graph(name, threads=1)
         any_size.gives_back_past = 3 * _USUAL_PIXELS[name]
+        if not runtime.gpu_shapes:
+            return cls(any_size, name)
         height = any_size.input_shape[2]
-        sizes = [size for size in SIZES[name] if runtime.gpu_shapes and (isinstance(height, str) or size[0] == height)]
-        fixed = {size: runtime.graph(name, threads=1, profile=profile_of(size)) for size in sizes}
-        for size, graph in fixed.items() if runtime.device != "cpu" else ():  # Plans them before the first post.
-            graph(x=np.zeros((1, 3, *size), np.float32))
-        return cls(any_size, fixed, pads_height=name == "ocr-detect")
+        # An older bundle's recogniser returns 18,000 likelihoods for each step, which is too much for a batch.
+        is_bulky = name == RECOGNISE and len(any_size.output_names) == 1
+        batches = {
+            size: 1 if is_bulky else most
+            for size, most in BATCHES[name].items()
+            if isinstance(height, str) or size[0] == height
+        }
+        fixed = cache(lambda size, count: runtime.graph(name, threads=1, profile=profile_of(size, count)))
+        for size, most in batches.items() if runtime.device != "cpu" else ():  # Plans them before the first post.
+            for count in {1, most}:
+                fixed(size, count)(x=np.zeros((count, 3, *size), np.float32))
+        return cls(any_size, name, batches, fixed)
 
-    def __call__(self, pixels: Array) -> Array:
+    @property
+    def stage(self) -> str:
+        return self.name.replace("-", "_")
+
+    def size_for(self, pixels: Array) -> Size | None:
         height, width = pixels.shape[2:]
-        size = next(
-            (
-                size
-                for size in self.fixed
-                if width <= size[1] and (height <= size[0] if self.pads_height else height == size[0])
-            ),
-            None,
-        )
-        if size is None:
-            return self.any_size(x=pixels)[0]
+        fits = (size for size in self.batches if width <= size[1] and height <= size[0])
+        return next((size for size in fits if self.name == DETECT or height == size[0]), None)
+
+    def most(self, size: Size | None) -> int:
+        return self.batches[size] if size else 1
+
+    def __call__(self, inputs: Sequence[Array]) -> list[list[Array]]:
+        """Each input's outputs. The inputs all have one `size_for`, and are at most a batch."""
+        size = self.size_for(inputs[0])
+        if size is None or self.fixed is None:
+            return [self.any_size(x=each) for each in inputs]
+        if len(inputs) > max(1, _FEW * self.most(size)):
+            return _padded_run(self.fixed(size, self.most(size)), inputs, size, self.most(size))
+        return [_padded_run(self.fixed(size, 1), [each], size, 1)[0] for each in inputs]
+
+
+def _padded_run(graph: Graph, inputs: Sequence[Array], size: Size, count: int) -> list[list[Array]]:
+    batch = np.zeros((count, 3, *size), np.float32)
+    for row, each in zip(batch, inputs, strict=False):
         # Both models pool over the whole input. Padding with more of the same leaves those averages as they were.
-        padded = np.pad(pixels, [(0, 0), (0, 0), (0, size[0] - height), (0, size[1] - width)], "wrap")
-        (output,) = self.fixed[size](x=padded)
-        return output[:, :, :height, :width] if output.ndim == 4 else output[:, : width // _COLUMNS_A_STEP]
+        height, width = each.shape[2:]
+        for top in range(0, size[0], height):
+            for left in range(0, size[1], width):
+                row[:, top : top + height, left : left + width] = each[0, :, : size[0] - top, : size[1] - left]
+    outputs = graph(x=batch)
+    return [[_cut(output[row : row + 1], *each.shape[2:]) for output in outputs] for row, each in enumerate(inputs)]
+
+
+def _cut(output: Array, height: int, width: int) -> Array:
+    """A copy, so that one slow post does not keep its whole batch's outputs."""
+    return (output[:, :, :height, :width] if output.ndim == 4 else output[:, : width // _COLUMNS_A_STEP]).copy()

@@ -1,4 +1,7 @@
-"""Batches that form by themselves: what has arrived by the time a core is free goes together."""
+"""Batches that form by themselves: what has arrived by the time a core is free goes together.
+
+A GPU gains so much from a full batch that one with room left waits for as long as the cores have other work.
+"""
 
 import threading
 from collections import defaultdict
@@ -34,19 +37,28 @@ class Batcher(Generic[In, Out]):
         with self._lock:
             for kind, item, future in zip(kinds, items, futures, strict=True):
                 self._waiting[kind].append((item, future))
-        for kind in kinds:  # One turn for each item. A turn finds nothing if an earlier one took its item along.
-            self._runtime.pool.submit(partial(self._take_turn, kind), urgent=urgent)
+                turn = partial(self._take_turn, kind, future)
+                if self._runtime.gpu_shapes and not urgent and len(self._waiting[kind]) % self.most:
+                    self._runtime.pool.submit_unhurried(turn)
+                else:
+                    self._runtime.pool.submit(turn, urgent=urgent)
         return futures
 
     def map(self, items: Sequence[In], *, urgent: bool = False) -> list[Out]:
         """Never call it from the pool, which would wait for itself."""
         return [future.result() for future in self.submit(items, urgent=urgent)]
 
-    def _take_turn(self, kind: Hashable) -> None:
-        with self._lock:
-            batch, self._waiting[kind] = self._waiting[kind][: self.most], self._waiting[kind][self.most :]
-        if batch:
+    def _take_turn(self, kind: Hashable, own: Future[Out]) -> None:
+        """Each item has a turn, which does nothing if an earlier one took the item along."""
+        while batch := self._take(kind, own):
             self._settle(batch)
+
+    def _take(self, kind: Hashable, own: Future[Out]) -> list[tuple[In, Future[Out]]]:
+        with self._lock:
+            if own.running() or own.done():
+                return []
+            batch, self._waiting[kind] = self._waiting[kind][: self.most], self._waiting[kind][self.most :]
+            return [(item, future) for item, future in batch if future.set_running_or_notify_cancel()]
 
     def _settle(self, batch: Sequence[tuple[In, Future[Out]]]) -> None:
         """The items of a batch that fails are tried alone, since they belong to different posts."""

@@ -15,6 +15,8 @@ from inference.scores import FORMULAS, HARM, PROMPTS
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+FUSED = "fp16-fused"
+"""A form of a graph for CUDA alone. TensorRT fuses attention by itself, and only from its parts."""
 TEXT_VERSION = 2
 TEXT_OUTPUTS = {
     1: ("hate", "abuse"),

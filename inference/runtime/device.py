@@ -12,11 +12,14 @@ from filelock import FileLock
 
 from inference.errors import SetupError
 from inference.runtime import gpu
-from inference.runtime.bundle import Bundle, graph_file
+from inference.runtime.bundle import FUSED, Bundle, graph_file
 from inference.runtime.graph import CPU, Graph
 from inference.runtime.pool import ModelPool
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
+
+# Threads that wait for a GPU use no core.
+_WAITING_FOR_A_GPU = 2
 
 
 class Runtime:
@@ -25,8 +28,6 @@ class Runtime:
         onnxruntime.set_default_logger_severity(4)
         # Unlike ONNX Runtime, joblib knows a container's CPU limit.
         self.cores = settings.threads or int(joblib.cpu_count())
-        # Separate posts on a core each scale better than one post on all of them.
-        self.pool = ModelPool(self.cores)
         cv2.setNumThreads(1)
         self.why_not_gpu: str | None = None
         """Set if `auto` chose the CPU on a machine that has a GPU."""
@@ -34,6 +35,8 @@ class Runtime:
         self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
             settings.precision, settings.precision
         )
+        # Separate posts on a core each scale better than one post on all of them.
+        self.pool = ModelPool(self.cores + _WAITING_FOR_A_GPU * (self.device != "cpu"))
 
     @property
     def gpu_shapes(self) -> bool:
@@ -45,9 +48,11 @@ class Runtime:
 
     def graph(self, name: str, *, threads: int | None = None, profile: gpu.Profile | None = None) -> Graph:
         """A graph with no profile has shapes too varied for an engine, and stays on CUDA."""
-        path = self.bundle.file(graph_file(name, self.precision_of(name)))
+        form = self.precision_of(name)
         if self.device == "tensorrt" and profile:
-            return self._engine(path, profile)
+            return self._engine(self.bundle.file(graph_file(name, form)), profile)
+        is_fused = form == "fp16" and graph_file(name, FUSED) in self.bundle.manifest.checksums
+        path = self.bundle.file(graph_file(name, FUSED if is_fused else form))
         return Graph(path, CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
 
     def _engine(self, path: Path, profile: gpu.Profile) -> Graph:

@@ -70,5 +70,9 @@ class Graph:
         """The first input's, with a name for each size that may vary."""
         return list(self._session.get_inputs()[0].shape)
 
+    @property
+    def output_names(self) -> list[str]:
+        return [output.name for output in self._session.get_outputs()]
+
     def metadata(self, key: str) -> str:
         return str(self._session.get_modelmeta().custom_metadata_map[key])

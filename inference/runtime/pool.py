@@ -1,4 +1,4 @@
-"""The threads that run the models. Short texts go ahead of all else."""
+"""The threads that run the models. Short texts go ahead of all else, and a batch that may yet grow goes last."""
 
 import threading
 import time
@@ -22,6 +22,7 @@ class ModelPool:
         self._ahead = min(threads + 1, _MOST_AHEAD)
         self._urgent: deque[_Task] = deque()
         self._others: deque[_Task] = deque()
+        self._unhurried: deque[tuple[float, _Task]] = deque()
         self._patience, self._overtaken_for = patience, 0.0
         self._lock = threading.Lock()
 
@@ -31,6 +32,12 @@ class ModelPool:
             (self._urgent if urgent else self._others).append((work, future))
         self._threads.submit(self._run_next)
         return future
+
+    def submit_unhurried(self, work: Callable[[], None]) -> None:
+        """It runs when no other task is waiting, or once it has waited for `patience`."""
+        with self._lock:
+            self._unhurried.append((time.monotonic() + self._patience, (work, Future())))
+        self._threads.submit(self._run_next)
 
     def map(self, work: Callable[[In], Out], items: Iterable[In]) -> Iterator[Out]:
         """In order, and only a few items ahead of the caller, who may stop early."""
@@ -47,7 +54,9 @@ class ModelPool:
     def _run_next(self) -> None:
         with self._lock:
             overtakes = bool(self._urgent and self._others) and self._overtaken_for < self._patience
-            if overtakes or not self._others:
+            if self._unhurried and (self._unhurried[0][0] < time.monotonic() or not (self._urgent or self._others)):
+                _, (work, future) = self._unhurried.popleft()
+            elif overtakes or not self._others:
                 work, future = self._urgent.popleft()
             else:
                 work, future = self._others.popleft()

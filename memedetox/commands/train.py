@@ -13,8 +13,9 @@ from memedetox.startup import load_settings
 from moderation.settings import ModerationSettings
 
 Architecture = Literal[
-    "fusion", "memedetoxnet", "hate-me-not", "intmeme", "text", "rewriter", "second-judge", "immorality"
-]
+    "fusion", "memedetoxnet", "hate-me-not", "intmeme",
+    "text", "screen", "context", "harm", "rewriter", "second-judge", "immorality",
+]  # fmt: skip
 LabelColumn = Annotated[
     str | None, typer.Option(help="The column of labels, if it is not the usual one. For reviews, a key of `labels`.")
 ]

@@ -99,6 +99,10 @@ class Cleaner:
             pictures.append(self._clean_picture(index, each, options, cleaning))
             if sum(len(done.picture.data) for done in pictures) > limits.POST_BYTES:
                 raise _WithheldError("too_large")
+        if part and cleaning.text and cleaning.edits:
+            pictures = [self._judge.beside(cleaning.text, part, each, self._budget) for each in pictures]
+            if self._budget.is_overdrawn:
+                raise OverBudget
         cleaning.after = replace(self._judge.conclude(part, pictures), cost=self._budget.spent)
         if cleaning.after.decision.action != "allow":
             raise _WithheldError("still_harmful")

@@ -11,18 +11,20 @@ from inference.budget import MOST_FOR_ALLOW_LISTED, OVER_BUDGET, WORK, Budget
 from inference.detectors.categories import Categories
 from inference.detectors.models import Models
 from inference.detectors.results import FrameReading, ScoredContent, ScoredPart
+from inference.detectors.screen import LOWEST_THRESHOLD
 from inference.errors import BadPost, DependencyDown, SetupError
 from inference.pictures.decode import Picture
 from inference.pictures.viewing import Viewing, hashing_cost, plan, weight
-from inference.scores import CLASSES
+from inference.scores import CLASSES, class_of, highest
 from moderation.judging.judgement import Judgement, PictureJudgement
 from moderation.judging.reposts import RepostCache
-from moderation.policy.rulebook import Rulebook, highest
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision
 from moderation.posts.reading import Content, blaming, require_few_pictures
 
 _Known = Mapping[str, Sequence[FrameReading]]
 _NO_CACHE = RepostCache(0)
+_MORE_THAN_ALONE = 0.05
 
 log = logging.getLogger("moderation")
 
@@ -59,6 +61,23 @@ class Judge:
         budget.spend(scored.cost)
         return PictureJudgement.of(picture, scored)
 
+    def beside(
+        self, text: str, alone: ScoredPart, judged: PictureJudgement, budget: Budget, cache: RepostCache = _NO_CACHE
+    ) -> PictureJudgement:
+        """Add to a picture's scores what arises from the post's text together with it."""
+        if not judged.views:
+            return judged
+        score = partial(self._models.beside, text, judged.views, budget.left)
+        scope = f"beside {judged.picture.sha256} {self._rulebook.lexicon.digest}"
+        together = (
+            cache.recall(scope, text.encode(errors="replace"), score, budget.left) if judged.is_whole else score()
+        )
+        budget.charge(together.cost)
+        if not together.is_whole:
+            return replace(judged, is_whole=False)
+        views = (_raised(view, both, alone) for view, both in zip(judged.views, together.views, strict=True))
+        return replace(judged, views=tuple(views))
+
     def conclude(self, text: ScoredPart | None, pictures: Sequence[PictureJudgement]) -> Judgement:
         """Apply the policy to parts that have their scores."""
         parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
@@ -81,13 +100,15 @@ class Judge:
         if text := content.text:
             # No text may take more than half, so that the pictures have their turn.
             allowance = budget.left / 2 if viewings else budget.left
-            score = partial(self._models.text, text, allowance)
-            scored = cache.recall(
-                f"text {self._rulebook.lexicon.digest}", text.encode(errors="replace"), score, allowance
-            )
+            screened = not pictures and self._rulebook.policy.lowest_for_words >= LOWEST_THRESHOLD
+            score = partial(self._models.text, text, allowance, screened=screened)
+            scope = f"text {screened} {self._rulebook.lexicon.digest}"
+            scored = cache.recall(scope, text.encode(errors="replace"), score, allowance)
             budget.charge(scored.cost)
             (part,), is_whole = scored.views, scored.is_whole
         judged = self._judge_pictures(viewings, budget, cache, known)
+        if text and part:
+            judged = {index: self.beside(text, part, each, budget, cache) for index, each in judged.items()}
         is_whole = is_whole and all(each.is_whole for each in judged.values())
         # An allow-listed picture's scores decide nothing, so it does not matter how many of them fit.
         spare = Budget(min(budget.left, MOST_FOR_ALLOW_LISTED))
@@ -116,6 +137,13 @@ class Judge:
             return ScoredContent((), viewing.picture.header.sizes[0], is_whole=False)
         scored = self._models.picture(viewing.frames(), weight(viewing.picture), self._categories, allowance, known)
         return replace(scored, is_whole=scored.is_whole and viewing.has_shown_all)
+
+
+def _raised(view: ScoredPart, together: ScoredPart, text: ScoredPart) -> ScoredPart:
+    """What the text says by itself is not laid at the picture's door."""
+    new = {name: value for name, value in together.scores.items() if value > text.scores[name] + _MORE_THAN_ALONE}
+    post_class = min(view.post_class, class_of(new), key=CLASSES.index)
+    return replace(view, scores=highest([view.scores, new]), post_class=post_class)
 
 
 def _check_limits(content: Content) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from inference.detectors.results import ScoredContent, ScoredPart
 from inference.pictures.decode import Picture
 from inference.pictures.pdq import FrameHash
-from inference.scores import PostClass
-from moderation.policy.rulebook import PictureFacts, highest
+from inference.scores import PostClass, highest
+from moderation.policy.rulebook import PictureFacts
 from moderation.policy.rules import Decision
 
 

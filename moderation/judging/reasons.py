@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from inference.detectors.results import ScoredPart
 from inference.detox.edits import Span
-from inference.scores import THREAT, WORD_SCORES
+from inference.scores import THREAT, WORD_SCORES, highest
 from moderation.judging.judgement import Judgement
-from moderation.policy.rulebook import Rulebook, highest
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Threshold
 from moderation.posts.messages import Reason
 

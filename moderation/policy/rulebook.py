@@ -1,13 +1,13 @@
 """A policy with its block and allow lists. It turns scores and hashes into an action, and needs no model."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from inference.interpret.opinion import Escalation
 from inference.pictures.pdq import FrameHash
-from inference.scores import HARM, PROMPTS
+from inference.scores import HARM, PROMPTS, highest
 from inference.text.lists.lexicon import Lexicon
 from moderation.policy.hash_lists import HashList
 from moderation.policy.rules import UNREAD_CAPTION, Decision, Policy
@@ -116,10 +116,3 @@ class Rulebook:
         shown: Collection[str] = {*PROMPTS, *(f"custom.{name}" for name in self.policy.categories)}
         excused = shown if picture.has_words or picture.unread else picture.scores
         return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})
-
-
-def highest(scores: Iterable[Scores]) -> dict[str, float]:
-    merged: dict[str, float] = {}
-    for part in scores:
-        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
-    return merged

@@ -20,7 +20,18 @@ from pydantic import (
 )
 
 from inference.errors import SetupError
-from inference.scores import ABUSE, HARM, HATE, INTERPRETED, MESSAGE_SCORES, SELF_HARM, THREAT, WORD_SCORES
+from inference.scores import (
+    ABUSE,
+    HARM,
+    HATE,
+    INTERPRETER_SAYS,
+    MESSAGE_SCORES,
+    SCORES,
+    SECOND_SCORES,
+    SELF_HARM,
+    THREAT,
+    WORD_SCORES,
+)
 from inference.text.lists.lexicon import PREFIX
 from inference.text.lists.patterns import MOST_STEPS, checked_pattern, steps_of
 from inference.text.lists.terms import checked_term
@@ -80,7 +91,7 @@ class Rule(_Section):
             raise ValueError("a rule has either a score or `all`: move the score into `all`")
         if not self.thresholds and not (self.action == "allow" and self.when):
             raise ValueError("a rule needs a score and at_least, or `all`. One that allows may have `when` instead")
-        if INTERPRETED.name in self.scores and (self.all or self.action not in {"review", "block"}):
+        if SECOND_SCORES & self.scores and (self.all or self.action not in {"review", "block"}):
             raise ValueError(
                 "a cleaned post is not interpreted again, so this score stands alone, and its action must be review "
                 "or block"
@@ -208,6 +219,21 @@ class Policy(_Section):
         content = self.model_dump_json(exclude_defaults=True)
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
+    @property
+    def lowest_for_words(self) -> float:
+        """The lowest score of words at which any rule matches."""
+        thresholds = (each for rule in self.rules for each in rule.thresholds)
+        return min((each.at_least for each in thresholds if each.score in WORD_SCORES), default=1)
+
+    @property
+    def in_words(self) -> tuple[str, ...]:
+        """What the policy stops, for the interpreter to rule on. Empty unless a rule acts on its answer."""
+        if not any(rule.score == INTERPRETER_SAYS.name for rule in self.rules):
+            return ()
+        named = [each.forbids for each in SCORES if each.forbids and each.name in self._named_scores]
+        shown = (subjects for name, subjects in self.categories.items() if f"custom.{name}" in self._named_scores)
+        return (*named, *(f"showing {' or '.join(subjects[:3])}" for subjects in shown)) or (HATE.forbids,)
+
     def list_files(self, kind: Literal["block", "allow"]) -> list[Path]:
         return [self.beside(file) for file in getattr(self.lists, kind)]
 
@@ -222,15 +248,15 @@ class Policy(_Section):
 
     def require_scores(self, available: Collection[str]) -> None:
         """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
-        known = {*available, *WORD_SCORES, *(f"custom.{name}" for name in self.categories)}
+        known = {*available, *WORD_SCORES, INTERPRETER_SAYS.name, *(f"custom.{name}" for name in self.categories)}
         known |= {PREFIX + name for name in self.words}
         for number, rule in enumerate(self.rules):
             for score in sorted(rule.scores - known):
                 problem = f"the rule {rule.name} names the score {score}; there are: {', '.join(sorted(known))}"
                 place = "rules", number, "all" if rule.all else "score"
                 raise yaml_file.wrong_at(self._content, place, problem, self._path)
-        for name in sorted(self.uncertain.band.keys() - (known - {INTERPRETED.name})):
-            problem = f"the band names the score {name}; there are: {', '.join(sorted(known - {INTERPRETED.name}))}"
+        for name in sorted(self.uncertain.band.keys() - (known - SECOND_SCORES)):
+            problem = f"the band names the score {name}; there are: {', '.join(sorted(known - SECOND_SCORES))}"
             raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
 
     def gaps(self, available: Collection[str]) -> list[str]:
@@ -256,11 +282,11 @@ class Policy(_Section):
         return self.model_copy(update={"rules": [rule for rule in self.rules if rule.applies_to(metadata)]})
 
     def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
-        fast = self._first_match({name: score for name, score in scores.items() if name != INTERPRETED.name})
+        fast = self._first_match({name: score for name, score in scores.items() if name not in SECOND_SCORES})
         if unread and (fast is None or fast.action == "allow"):
             fast = Decision("review", UNREAD_CAPTION)
         fast = fast or Decision("allow")
-        return self.reconsider(fast, scores.get(INTERPRETED.name))
+        return self.reconsider(fast, scores)
 
     def for_cleaning(self, scores: Mapping[str, float]) -> "Policy":
         """Split each matching `all` rule that sends to detox, since each part of a post is cleaned by itself."""
@@ -280,9 +306,11 @@ class Policy(_Section):
             return _firmer(decision, Decision(self.languages.otherwise, UNKNOWN_LANGUAGE))
         return decision
 
-    def reconsider(self, fast: Decision, interpreted: float | None) -> Decision:
+    def reconsider(self, fast: Decision, scores: Mapping[str, float]) -> Decision:
         """A second opinion can only make the action firmer: the words in a meme may have talked the model round."""
-        return _firmer(fast, None if interpreted is None else self._first_match({INTERPRETED.name: interpreted}))
+        for name in sorted(SECOND_SCORES & scores.keys()):
+            fast = _firmer(fast, self._first_match({name: scores[name]}))
+        return fast
 
     def fired(self, scores: Mapping[str, float], action: Action | None = None) -> set[str]:
         """The scores that match any rule that stops a post, or any rule with the given action."""

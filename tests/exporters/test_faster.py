@@ -1,5 +1,6 @@
 """The int8 and fp16 graphs, and what a GPU is asked for. None of it needs a GPU."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,14 @@ from exporters.graphs.export import ParityError
 from exporters.graphs.faster import compare
 from exporters.graphs.int8_weights import InputPlan
 from inference.lettering.memes import with_bar
-from inference.ocr.shapes import profile_of
+from inference.ocr.jobs import runner_for
+from inference.ocr.reader import CaptionReader
+from inference.ocr.shapes import OcrGraph, profile_of
 from inference.pictures.encode import as_jpeg
 from inference.runtime import gpu
+from inference.runtime.device import Runtime
+from inference.runtime.graph import Graph
+from inference.timing import Stopwatch
 from memedetox.inputs.samples import mountains, pistol
 from moderation.posts.reading import Content
 from moderation.service import ModerationService
@@ -53,6 +59,29 @@ def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, ser
             assert actual.scores == pytest.approx(expected.scores, abs=tolerance)
             assert actual.decision == expected.decision
             assert [each.text for each in actual.pictures] == [each.text for each in expected.pictures]
+
+
+def test_lines_that_share_a_batch_read_as_they_do_alone(bundle, models):
+    runtime, sizes = Runtime(bundle, ModerationSettings(precision="fp16")), []
+    runtime.stopwatch = Stopwatch(report_batch=lambda stage, size: sizes.append(size))
+    page = with_bar(mountains(), " ".join(f"Day {n} and the cafe is still shut." for n in range(1, 13)))
+    reader = CaptionReader(partial(OcrGraph.open, runtime), "no-such-program", runner_for(runtime))
+    assert reader.read(page).text == models.reader.read(page).text and max(sizes) > 8
+
+
+def test_the_picture_encoder_has_fused_attention_for_cuda(bundle):
+    operators = [node.op_type for node in ir.load(bundle.file("clip-picture.fp16-fused.onnx")).graph]
+    assert operators.count("MultiHeadAttention") >= 12
+
+
+def test_the_ocr_graphs_have_no_denormal_weight_and_return_little(bundle):
+    for name in ("ocr-detect", "ocr-recognise"):
+        weights = [
+            value.const_value.numpy() for value in ir.load(bundle.file(f"{name}.onnx")).graph.initializers.values()
+        ]
+        assert not any(((each != 0) & (np.abs(each) < 1e-30)).any() for each in weights)
+    outputs = Graph(bundle.file("ocr-recognise.onnx"))(x=np.zeros((1, 3, 32, 640), np.float32))
+    assert sum(each.nbytes for each in outputs) < 2000
 
 
 @pytest.mark.parametrize("drifted", [[0.53] * 10, [0.5] * 9 + [0.62], [0.5] * 9 + [float("nan")]])

@@ -22,8 +22,24 @@ from moderation.posts.reading import Content
 from tests.support import HARMLESS, rude_meme
 
 
-def batcher(run, most, **options):
-    return Batcher(SimpleNamespace(pool=ModelPool(1), stopwatch=Stopwatch()), "stage", run, most, **options)
+def batcher(run, most, pool=None, **options):
+    runtime = SimpleNamespace(pool=pool or ModelPool(1), stopwatch=Stopwatch(), gpu_shapes=bool(pool))
+    return Batcher(runtime, "stage", run, most, **options)
+
+
+@pytest.mark.parametrize(
+    ("patience", "order"), [(600, ["host", [0, 1, 2], "host", "host", [3]]), (0, [[0, 1, 2], [3], *["host"] * 3])]
+)
+def test_for_a_gpu_a_batch_with_room_waits_for_the_hosts_work_but_not_for_ever(patience, order):
+    pool, busy, free, done = ModelPool(1, patience), threading.Event(), threading.Event(), []
+    pool.submit(lambda: busy.set() or free.wait())
+    busy.wait()
+    batches, futures = batcher(lambda items: done.append(items) or items, 3, pool), []
+    for items in ([0], [1, 2], [3]):
+        futures += [*batches.submit(items), pool.submit(partial(done.append, "host"))]
+    free.set()
+    wait(futures)
+    assert done == order
 
 
 def test_only_items_of_one_kind_go_together_and_results_keep_their_order():

@@ -8,11 +8,13 @@ from inference.lettering.memes import captioned, with_bar
 from inference.lettering.style import font
 from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
+from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat, mountains, pistol
 from tests.support import need_fribidi
 
 HINDI = "ये फिल्म बिल्कुल बकवास है और सब लोग जानते हैं"
+RUSSIAN = "когда ты опять забыл дома ключи"
 
 
 def page(size, *placed, text_size=28):
@@ -71,7 +73,7 @@ def test_small_print_in_a_large_screenshot(models):
 
 
 def test_devanagari_is_read_by_tesseract(models, hindi_meme):
-    if not models.reader.tesseract.available:
+    if not models.reader.tesseract.reads(DEVANAGARI):
         pytest.skip("needs Tesseract with Hindi")
     caption = models.reader.read(hindi_meme)
     assert (caption.text, caption.unread) == (HINDI, False)
@@ -105,6 +107,29 @@ def test_a_shape_with_a_bar_on_top_is_not_lettering(without_tesseract, draw):
     assert not without_tesseract.read(Image.open(io.BytesIO(as_jpeg(draw())))).unread
 
 
-@pytest.mark.parametrize("text", ["когда ты опять забыл дома ключи", "όταν ξεχνάς πάλι τα κλειδιά σου"])
-def test_a_script_that_no_recogniser_has_is_unread(models, text):
-    assert models.reader.read(with_bar(mountains(), text, "Arimo-Bold")).unread
+def test_a_script_that_no_recogniser_has_is_unread(models, without_tesseract):
+    assert models.reader.read(with_bar(mountains(), "όταν ξεχνάς πάλι τα κλειδιά σου", "Arimo-Bold")).unread
+    assert without_tesseract.read(with_bar(mountains(), RUSSIAN, "Arimo-Bold")).unread
+
+
+@pytest.mark.parametrize("text", [RUSSIAN, "ВСЕМ ДОБРОЕ УТРО НО СНАЧАЛА КОФЕ"])
+def test_cyrillic_is_read_by_tesseract(models, text):
+    if not models.reader.tesseract.reads(CYRILLIC):
+        pytest.skip("needs Tesseract with Russian")
+    caption = models.reader.read(with_bar(mountains(), text, "Arimo-Bold"))
+    assert (caption.text, caption.unread) == (text, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cuando el niño pidió más café",
+        "você não viu a lição de amanhã",
+        "schöne Grüße aus dem Gebäude",
+        "le garçon a déjà mangé la crêpe",
+    ],
+)
+def test_accents_are_read(models, text):
+    for meme, shown in ((with_bar(mountains(), text), text), (captioned(cat(), text), text.upper())):
+        caption = models.reader.read(meme)
+        assert (caption.text, caption.unread) == (shown, False)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 import time
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ class LanguageModel:
     seconds: float = 0
     is_up: bool = True
     about_pictures: str = "The meme implies that Mondays are long."
+    ruling: tuple = ("No", None)
+    """Its answer to a question of yes or no, and each word's likelihood, or the status for a request for those."""
     asked: list = field(default_factory=list)
 
     def about(self, picture):
@@ -29,11 +32,16 @@ class LanguageModel:
         else:
             reply = self.about(base64.b64decode(content[0]["image_url"]["url"].partition(",")[2]))
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}
+        if not isinstance(content, str) and content[1]["text"].endswith("yes or no."):
+            choice["message"]["content"], likelihoods = self.ruling
+            if self.asked[-1].get("logprobs") and isinstance(likelihoods, int):
+                return request.answer(likelihoods, b"{}", Content_Type="application/json")
+            if self.asked[-1].get("logprobs") and likelihoods:
+                top = [{"token": word, "logprob": math.log(value)} for word, value in likelihoods.items()]
+                choice["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
         usage = {"prompt_tokens": len(content), "completion_tokens": len(reply.split())}
         time.sleep(self.seconds)
         if self.is_up:
-            request.answer(
-                200, json.dumps({"choices": [choice], "usage": usage}).encode(), Content_Type="application/json"
-            )
-        else:
-            request.answer(503, b"{}", Content_Type="application/json")
+            body = json.dumps({"choices": [choice], "usage": usage}).encode()
+            return request.answer(200, body, Content_Type="application/json")
+        return request.answer(503, b"{}", Content_Type="application/json")

@@ -27,13 +27,15 @@ class Estimate(BaseModel):
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
 
-def estimate(measure: Callable[..., float], *columns: object) -> Estimate | None:
-    """`None` where the measure is undefined, as AUROC is with one class."""
+def estimate(measure: Callable[..., float], *columns: object, by: Array | None = None) -> Estimate | None:
+    """`None` where the measure is undefined, as AUROC is with one class. Rows with one `by` are drawn together."""
     arrays = [np.asarray(column) for column in columns]
     count = len(arrays[0])
     if not count or np.isnan(value := measure(*arrays)):
         return None
-    draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
+    groups = [] if by is None else [np.flatnonzero(by == each) for each in np.unique(by)]
+    drawn = np.random.default_rng(0).integers(len(groups) or count, size=(_RESAMPLES, len(groups) or count))
+    draws = (np.concatenate([groups[each] for each in row]) if groups else row for row in drawn)
     low, high = np.nanpercentile([measure(*(array[rows] for array in arrays)) for rows in draws], [2.5, 97.5])
     return Estimate(value=round(value, 4), low=round(low, 4), high=round(high, 4), n=count)
 

@@ -28,7 +28,7 @@ SCORE_OF = {
     **dict.fromkeys((*MEME_SETS, "memes/ordinary", "memes/rendered"), "harm"),
     **dict.fromkeys(("pictures/weapons", "pictures/everyday"), "weapon"),
 }
-_POLITICIAN = re.compile(r"trump|obama|biden|clinton|hillary|sanders|bernie|modi\b|rahul|kejriwal|putin", re.IGNORECASE)
+POLITICIAN = re.compile(r"trump|obama|biden|clinton|hillary|sanders|bernie|modi\b|rahul|kejriwal|putin", re.IGNORECASE)
 _DRAWN = 100
 _DISGUISED = 400
 
@@ -84,7 +84,7 @@ def further_tables(
 
 
 def _by_politician(judged: Judged) -> Figures:
-    names = np.array([bool(_POLITICIAN.search(sample.text or "")) for sample in judged.samples])
+    names = np.array([bool(POLITICIAN.search(sample.text or "")) for sample in judged.samples])
     stopped, harmless = judged.actions != "allow", ~judged.harmful
     return {
         "naming a politician": estimate(mean, stopped[harmless & names]),

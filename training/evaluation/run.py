@@ -17,6 +17,7 @@ from training.corpus import Corpus
 from training.datasets.layouts import Sample, read_dataset
 from training.datasets.reviews import holds_reviews
 from training.evaluation import public_sets
+from training.evaluation.context import ContextMeasures
 from training.evaluation.cross import cross_table
 from training.evaluation.detection import measure
 from training.evaluation.detox_pictures import PictureMeasures
@@ -56,7 +57,9 @@ def is_corpus(path: Path) -> bool:
 def evaluate_detection(
     bundle: Bundle, settings: ModerationSettings, paths: Sequence[Path], options: Options
 ) -> Evaluation:
-    service = ModerationService.load(bundle, settings)
+    runtime = Runtime(bundle, settings)
+    models = Models(runtime)
+    service = ModerationService(runtime, models, settings)
     evaluation = Evaluation(model=bundle.version, policy=service.rulebook.policy.label)
     datasets: dict[str, list[Sample]]
     if is_corpus(paths[0]):
@@ -65,6 +68,7 @@ def evaluate_detection(
         sets = {name: Judged.of(service, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
         evaluation.tables = public_sets.further_tables(service, corpus, sets, options.most)
         evaluation.tables |= HarmMeasures(service, corpus, options.most).tables()
+        evaluation.tables |= ContextMeasures(service, models, corpus, options.most).tables()
     else:
         datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
         rows = {

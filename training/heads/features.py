@@ -24,9 +24,9 @@ from inference.arrays import Array
 from inference.detectors.clip import clip_ids, clip_pixels
 from inference.detectors.text_scorer import OVERLAP, WINDOW
 from inference.errors import BadPost, SetupError
-from inference.ocr.devanagari import Tesseract
 from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
+from inference.ocr.tesseract import Tesseract
 from inference.pictures.decode import Picture, as_shown
 from inference.runtime.bundle import TEXT_VERSION, HeadInput, checksum
 from inference.runtime.graph import Graph
@@ -107,7 +107,7 @@ class Features:
         return [encoded[np.array(cut.overflow_to_sample_mapping) == index].mean(axis=0) for index in range(len(texts))]
 
     def _read(self, paths: Sequence[Path]) -> list[Array]:
-        return [np.array(self._reader.read(first_frame(path)).text) for path in paths]
+        return [np.array(self.reader.read(first_frame(path)).text) for path in paths]
 
     @cached_property
     def _text_model(self) -> tuple[Any, Any]:
@@ -122,7 +122,7 @@ class Features:
         return hashlib.sha256(repr((files, programs)).encode()).hexdigest()[:12]
 
     @cached_property
-    def _reader(self) -> CaptionReader:
+    def reader(self) -> CaptionReader:
         return CaptionReader(lambda name: OcrGraph(Graph(sources.ocr_models()[name])), self.settings.tesseract)
 
     def _by_file(self, name: str, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Any]) -> list[Array]:

@@ -16,10 +16,12 @@ rules:
   - {name: near-hate, score: hate, at_least: 0.6, action: review}
   - {name: sexual, score: sexual, at_least: 0.75, action: review}
   - {name: personal-data, score: personal_data, at_least: 0.7, action: review}
+  # A temple's swastika and a history book's can pass for one, so a person decides.
+  - {name: hate-symbol, score: hate_symbol, at_least: 0.5, action: review}
   # The insult or the object can go, and the post remain.
   - {name: abuse, score: abuse, at_least: 0.7, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}
   # The public meme sets teach topic as much as harm, so a person decides.
-  - {name: harm, score: harm, at_least: 0.55, action: review}
+  - {name: harm, score: harm, at_least: 0.7, action: review}
   - {name: near-abuse, score: abuse, at_least: 0.6, action: review}
   - {name: near-weapon, score: weapon, at_least: 0.2, action: review}

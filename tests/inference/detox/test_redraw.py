@@ -12,6 +12,7 @@ from inference.lettering.memes import captioned, with_bar
 from inference.lettering.style import CannotSet, read_style
 from inference.ocr.lines import Line
 from inference.ocr.reader import Caption
+from inference.ocr.tesseract import DEVANAGARI
 from memedetox.inputs.samples import cat, mountains
 
 
@@ -71,7 +72,7 @@ def test_each_panel_is_its_own_text():
 
 
 def test_devanagari_is_shaped_so_that_it_reads_back(models):
-    if not (features.check("raqm") and models.reader.tesseract.available):
+    if not (features.check("raqm") and models.reader.tesseract.reads(DEVANAGARI)):
         pytest.skip("needs FriBiDi, and Tesseract with Hindi")
     meme = with_bar(mountains(), "ये फिल्म बकवास है और सब जानते हैं", "Mukta-Bold")
     assert redrawn(models, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"

@@ -23,7 +23,7 @@ from moderation.posts.reading import Content, ReceivedPost
 from moderation.settings import ModerationSettings
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
-from tests.support import SECOND_OPINION_RULE, rude_meme, wait_until
+from tests.support import EVERY_MEME_IN_THE_BAND, SECOND_OPINION_RULE, rude_meme, wait_until
 
 PICTURE = Picture.open(rude_meme())
 MEME = Meme(PICTURE, "WHICH IDIOT DEPLOYED")
@@ -200,3 +200,28 @@ def test_a_head_scores_only_its_own_interpreters_words(service_with, model, tmp_
     (tmp_path / "policy.yaml").write_text(Policy.path_of("default").read_text() + SECOND_OPINION_RULE)
     with pytest.raises(SetupError, match=f"no head for the interpreter larger@.*{SMOLVLM}"):
         service.set_policy(Policy.load(str(tmp_path / "policy.yaml")))
+
+
+@pytest.mark.parametrize(
+    ("ruling", "says"),
+    [
+        (("Yes", {"Yes": 0.5, " no": 0.2, "yes": 0.1, "Not": 0.1}), 0.75),
+        (("**No.**", None), 0),
+        (("Yes, it", 400), 1),
+        (("Nobody can", None), None),
+    ],
+    ids=["likelihoods", "a server that ignores them", "one that rejects them", "no answer"],
+)
+def test_a_rule_on_the_interpreters_own_answer_needs_no_head(service_with, model, tmp_path, ruling, says):
+    model.ruling = ruling
+    (tmp_path / "policy.yaml").write_text(
+        EVERY_MEME_IN_THE_BAND + "  - {name: ruled, score: interpreter_says, at_least: 0.7, action: block}\n"
+    )
+    service = service_with(
+        interpreter_url=model.server.url, interpreter_model="big", policy=str(tmp_path / "policy.yaml")
+    )
+    verdict = service.moderate(ReceivedPost(Content(pictures=(rude_meme(),)), "post"), detox=False).verdict
+
+    assert verdict.scores.get("interpreter_says") == verdict.media[0].scores.get("interpreter_says") == says
+    assert (verdict.action, verdict.reasons[0].score) == (("block", "interpreter_says") if says else ("detox", "abuse"))
+    assert "threatening" in model.asked[-1]["messages"][-1]["content"][1]["text"]

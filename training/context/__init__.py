@@ -1,0 +1,1 @@
+"""The model that scores words beside what a picture shows."""
