@@ -2,6 +2,7 @@
 
 import copy
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from exporters import probes, sources
 from exporters.graphs.export import HalfEmbedding, export_graph
 from exporters.graphs.faster import write_faster
 from exporters.graphs.fp16 import write_fp16
-from exporters.graphs.int8 import write_int8
+from exporters.graphs.int8 import write_int8, write_int8_weights
+from exporters.graphs.ocr_int8 import write_ocr_int8
 from exporters.graphs.ocr_models import write_detector, write_recogniser
 from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import Attribution, FeaturesAndPatches, attention_pooling
@@ -61,6 +63,11 @@ def load_text_classifier(version: int = TEXT_VERSION) -> TextClassifier:
     return model
 
 
+def _padded(tokenizer: Any, texts: Sequence[str]) -> Inputs:
+    encoded = tokenizer(list(texts), padding=True, return_tensors="pt")
+    return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
+
+
 @dataclass
 class Parts:
     """Writes parts into a folder, and keeps what the manifest will say of them."""
@@ -86,6 +93,7 @@ class Parts:
         ):
             write(sources.ocr_models()[name], self.folder / graph_file(name))
             write_faster(self.folder, name, {"x": trial})
+            write_ocr_int8(self.folder / graph_file(name), self.folder / graph_file(name, "int8"))
 
     def text(self) -> None:
         tokenizer = self._text_graph("text", TEXT_VERSION)
@@ -161,6 +169,8 @@ class Parts:
 
         example, trial = step(short["ids"], 4), step(long["ids"], 1)
         self._export("rewriter-step", RewriterStep(model), ["likelihoods", "present"], example, trial)
+        for name in ("rewriter-encoder", "rewriter-step"):
+            write_int8_weights(self.folder / graph_file(name), self.folder / graph_file(name, "int8"))
         self._save_tokenizer("rewriter", tokenizer.backend_tokenizer)
         self.revisions[REWRITER] = revision_of(model)
 
@@ -177,8 +187,7 @@ class Parts:
         model = Screen(AutoModel.from_pretrained(TEXT_ENCODER).get_input_embeddings())
         load_trained(model, sources.SCREEN_WEIGHTS)
         model.tabulate(tokenizer)
-        rows = (torch.tensor([tokenizer(each).input_ids]) for each in probes.SENTENCES[:2])
-        example, trial = ({"ids": ids, "mask": torch.ones_like(ids)} for ids in rows)
+        example, trial = (_padded(tokenizer, probes.SENTENCES[:count]) for count in (2, 5))
         self._export(screen.GRAPH, model, ["doubt", "logits"], example, trial)
 
     def _context(self) -> None:
@@ -192,12 +201,8 @@ class Parts:
         model, tokenizer = load_text_classifier(version), AutoTokenizer.from_pretrained(TEXT_ENCODER)
         model.encoder.set_input_embeddings(HalfEmbedding(model.encoder.get_input_embeddings()))
         model.encoder.set_attn_implementation("eager")
-
-        def inputs(count: int) -> Inputs:
-            encoded = tokenizer(_SENTENCES[:count], padding=True, return_tensors="pt")
-            return {"ids": encoded.input_ids, "mask": encoded.attention_mask}
-
-        self._export(name, WithTopics(model), ["logits", "features", "topics"], inputs(2), inputs(3))
+        example, trial = (_padded(tokenizer, _SENTENCES[:count]) for count in (2, 3))
+        self._export(name, WithTopics(model), ["logits", "features", "topics"], example, trial)
         self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
         return tokenizer
 

@@ -14,7 +14,7 @@ from exporters.graphs.int8_weights import BLOCK, ROTATION, InputPlan
 from inference.arrays import Array
 
 Feed = Mapping[str, Array]
-_CONTRIB = "com.microsoft"
+CONTRIB = "com.microsoft"
 # A smaller product is no faster in int8, once its input has been rounded.
 _NARROWEST = 256
 
@@ -30,6 +30,33 @@ def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
     fuse(model, attention="mask" not in calibration[0])
     for nodes, rows in zip(products.values(), samples, strict=True):
         _replace(model.graph, nodes, rows)
+    save_tidied(model, target)
+
+
+def write_int8_weights(source: Path, target: Path) -> None:
+    """For a decoder, which takes so few rows at a time that its time goes on fetching the weights."""
+    # ONNX Runtime's own quantiser configures the process's logging when it is imported.
+    model = ir.load(source)
+    model.opset_imports[CONTRIB] = 1
+    for node in list(model.graph):
+        if (weight := _weight(node)) is None:
+            continue
+        tape, (inputs, outputs) = ir.tape.Tape(model.graph), weight.shape
+        blocks = weight.T.reshape(outputs, -1, BLOCK)
+        scale = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127
+        arrays = {
+            "bytes": (np.round(blocks / scale[..., None]) + 128).astype(np.uint8, order="C"),
+            "scale": scale.ravel(),
+        }
+        stored = [tape.initializer(ir.tensor(array), f"{node.name}.{name}") for name, array in arrays.items()]
+        options = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
+        result = tape.op("MatMulNBits", [node.inputs[0], *stored], options, domain=CONTRIB)
+        ir.convenience.replace_all_uses_with(node.outputs[0], result, replace_graph_outputs=True)
+    save_tidied(model, target)
+
+
+def save_tidied(model: ir.Model, target: Path) -> None:
+    passes.TopologicalSortPass()(model)
     for tidy in (passes.RemoveUnusedNodesPass(), passes.NameFixPass(), passes.ClearMetadataAndDocStringPass()):
         tidy(model)
     ir.save(model, target)
@@ -37,7 +64,7 @@ def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
 
 def fuse(model: ir.Model, *, attention: bool) -> None:
     """Into ONNX Runtime's own operators, which TensorRT does not know."""
-    model.opset_imports[_CONTRIB] = 1
+    model.opset_imports[CONTRIB] = 1
     erfgelu.fuse_erfgelu(model)
     gelu.fuse_gelu(model)
     if attention:
@@ -46,13 +73,13 @@ def fuse(model: ir.Model, *, attention: bool) -> None:
         sdpa_via_mha.replace_sdpa_by_mha(model)
 
 
-def _constant(value: ir.Value | None) -> Array | None:
+def constant(value: ir.Value | None) -> Array | None:
     return value.const_value.numpy() if value is not None and value.const_value is not None else None
 
 
 def _weight(node: ir.Node) -> Array | None:
     """The matrix, if the node is a product that is worth rewriting."""
-    weight = _constant(node.inputs[1]) if node.op_type == "MatMul" else None
+    weight = constant(node.inputs[1]) if node.op_type == "MatMul" else None
     if weight is None or weight.ndim != 2:
         return None
     return weight if min(weight.shape) >= _NARROWEST and len(weight) % BLOCK == 0 else None
@@ -96,22 +123,22 @@ def _replace(graph: ir.Graph, nodes: Sequence[ir.Node], rows: Array) -> None:
     exact = op("Gather", centred, plan.exact, axis=-1) if len(plan.exact) else None
     for node, weight in zip(nodes, weights, strict=True):
         matrix, column_scale = plan.rounded(weight)
-        result = op("MatMulIntegerToFloat", rounded, matrix, one, column_scale, zero, domain=_CONTRIB)
+        result = op("MatMulIntegerToFloat", rounded, matrix, one, column_scale, zero, domain=CONTRIB)
         result = op("Mul", result, row_scale)
         if exact is not None:
             result = op("Add", result, op("MatMul", exact, weight[plan.exact]))
-        replaced, bias = _with_bias(node.outputs[0], weight.shape[1])
+        replaced, bias = with_bias(node.outputs[0], weight.shape[1])
         shape = op("Concat", op("Shape", source, end=-1), np.array([weight.shape[1]]), axis=0)
         result = op("Add", op("Reshape", result, shape), bias + plan.centre @ weight)
         ir.convenience.replace_all_uses_with(replaced, result, replace_graph_outputs=True)
     graph.insert_before(nodes[0], tape.nodes)
 
 
-def _with_bias(product: ir.Value, width: int) -> tuple[ir.Value, Array]:
+def with_bias(product: ir.Value, width: int) -> tuple[ir.Value, Array]:
     """The value after the product's own bias, and that bias, so that one addition serves for both."""
     users = product.consumers()
     if [user.op_type for user in users] == ["Add"]:
-        bias = _constant(users[0].inputs[1])
+        bias = constant(users[0].inputs[1])
         if bias is not None and bias.shape == (width,):
             return users[0].outputs[0], bias
     return product, np.zeros(width, np.float32)

@@ -44,8 +44,12 @@ class InputPlan:
     def rounded(self, weight: Array) -> tuple[Array, Array]:
         """The int8 matrix for the scaled input, and the scale of each of its columns."""
         scaled = weight * np.divide(1, self.gain, out=np.zeros_like(self.gain), where=self.gain > 0)[:, None]
-        scaled = (ROTATION.T @ scaled.reshape(-1, BLOCK, weight.shape[1])).reshape(weight.shape)
-        # Without VNNI, x86 sums two neighbouring products in 16 bits, and saturates unless the pair is within 128.
-        pairs = np.abs(scaled[0::2] + scaled[1::2]).max(axis=0)
-        scale = np.maximum(np.maximum(pairs, np.abs(scaled).max(axis=0)), 1e-12) / 127
-        return np.round(scaled / scale).astype(np.int8), scale.astype(np.float32)
+        return in_bytes((ROTATION.T @ scaled.reshape(-1, BLOCK, weight.shape[1])).reshape(weight.shape))
+
+
+def in_bytes(weight: Array) -> tuple[Array, Array]:
+    """The int8 matrix, and the scale of each of its columns."""
+    # Without VNNI, x86 sums two neighbouring products in 16 bits, and saturates unless the pair is within 128.
+    pairs = np.abs(weight[0::2] + weight[1::2]).max(axis=0)
+    scale = np.maximum(np.maximum(pairs, np.abs(weight).max(axis=0)), 1e-12) / 127
+    return np.round(weight / scale).astype(np.int8, order="C"), scale.astype(np.float32)

@@ -19,7 +19,6 @@ from inference.detectors.clip import Clip, clip_pixels
 from inference.detectors.context import Context
 from inference.detectors.heads import Head
 from inference.detectors.results import Evidence, FrameReading, ScoredContent, ScoredPart
-from inference.detectors.screen import Screen
 from inference.detectors.text_scorer import ScoredText, TextScorer
 from inference.ocr.jobs import runner_for
 from inference.ocr.reader import Caption, CaptionReader
@@ -83,9 +82,9 @@ class Models:
         self._older_scorer = cache(partial(TextScorer, runtime))
         specs = runtime.bundle.manifest.heads
         self.heads = {spec.score_name: self.load_head(spec) for spec in specs if not spec.interpreter}
-        needs_features = any(head.spec.judges_text and head.spec.reads_text_features for head in self.heads.values())
-        screens = runtime.settings.text_screen and Screen.is_in(runtime.bundle) and not needs_features
-        self._screen = Screen(runtime.bundle) if screens else None
+        self._may_screen = not any(
+            each.spec.judges_text and each.spec.reads_text_features for each in self.heads.values()
+        )
         # One more than there are cores, so that none idles between two pictures.
         self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else _PICTURES_FOR_A_GPU)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
@@ -112,7 +111,7 @@ class Models:
     def text(self, text: str, allowance: float, *, screened: bool = False) -> ScoredContent:
         """Score as much of a text as fits the allowance."""
         budget = Budget(allowance)
-        part = self._text_part(self.text_scorer.score_what_fits(text, budget, self._screen if screened else None))
+        part = self._text_part(self.text_scorer.score_what_fits(text, budget, screened=screened and self._may_screen))
         return ScoredContent((part,), cost=budget.spent, is_whole=not budget.is_overdrawn)
 
     def picture(
@@ -122,14 +121,17 @@ class Models:
         categories: Categories,
         allowance: float,
         known: Sequence[FrameReading] = (),
+        *,
+        disguises: bool = False,
     ) -> ScoredContent:
         """Hash every frame, and score those that fit the allowance.
 
         `weight` is the pixels to reserve with the limiter. A `None` among the frames is a pause in decoding.
         `known` are the readings from an earlier call for the same file, which spare the OCR and the encoder.
+        `disguises` adds the hashes that only a block list needs.
         """
         budget, hashes, sizes, read = Budget(allowance), [], [], list[_Read]()
-        steps, earlier = self._prepared(frames), iter(known)
+        steps, earlier = self._prepared(frames, disguises), iter(known)
         with self.limiter.admitting(weight):
             while (step := next(self._spread("decode", lambda steps: next(steps, None), [steps]))) is not None:
                 for shown in step:
@@ -175,14 +177,17 @@ class Models:
     def _spread(self, stage: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return self._runtime.pool.map(self._runtime.stopwatch(stage)(work), items)
 
-    def _prepared(self, frames: Iterable[Frame | None]) -> Iterator[list[_Shown]]:
+    def _prepared(self, frames: Iterable[Frame | None], disguises: bool) -> Iterator[list[_Shown]]:
         numbers = itertools.count()
         for frame in frames:
             if frame is None:
                 yield []
                 continue
             number, (image, size) = next(numbers), frame
-            yield [_Shown(number, each, size, pdq(each), clip_pixels(each, self.clip.spec)) for each in as_shown(image)]
+            yield [
+                _Shown(number, each, size, pdq(each, disguises=disguises), clip_pixels(each, self.clip.spec))
+                for each in as_shown(image)
+            ]
 
     def _read(self, shown: _Shown, known: FrameReading | None, budget: Budget) -> _Read:
         """The encoder is started first, so that it runs while OCR does."""

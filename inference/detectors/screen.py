@@ -1,7 +1,5 @@
 """A cheap first look at a text, which spares the text model what is plainly harmless English."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from inference.arrays import Array
@@ -30,7 +28,7 @@ def is_plain_english(written: str, normalised: Normalised) -> bool:
 
 class Screen:
     def __init__(self, bundle: Bundle) -> None:
-        """It runs on the caller's thread and on the CPU, since it takes less time than handing it over would."""
+        """It runs on the CPU, since it takes less time than handing it to a GPU would."""
         self._graph = Graph(bundle.file(graph_file(GRAPH)), threads=1)
 
     @staticmethod
@@ -38,10 +36,9 @@ class Screen:
         """An earlier release's bundle has none."""
         return graph_file(GRAPH) in bundle.manifest.checksums
 
-    def logits(self, written: str, normalised: Normalised, ids: Sequence[int]) -> Array | None:
-        """Its estimate of the text model's, or `None` if that model must read the text."""
-        if not is_plain_english(written, normalised):
-            return None
-        row = np.array([ids])
-        (doubt,), (logits,) = self._graph(ids=row, mask=np.ones_like(row))
-        return np.minimum(logits, _HIGHEST_LOGIT) if doubt < 0 else None
+    def logits(self, ids: Array, mask: Array) -> list[Array | None]:
+        """For texts in plain English, its estimate of the text model's, or `None` if that model must read the text."""
+        doubts, logits = self._graph(ids=ids, mask=mask)
+        return [
+            np.minimum(row, _HIGHEST_LOGIT) if doubt < 0 else None for doubt, row in zip(doubts, logits, strict=True)
+        ]

@@ -4,17 +4,18 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from inference.arrays import Array, sigmoid
 from inference.budget import TOKEN, UNMETERED, Budget
-from inference.detectors.screen import Screen
+from inference.detectors.screen import Screen, is_plain_english
 from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
 from inference.runtime.device import Runtime
 from inference.runtime.gpu import Profile
+from inference.runtime.pool import ModelPool
 from inference.scores import FORMULAS, WORDING_SCORES
 from inference.text.lists.lexicon import NO_LEXICON, Lexicon, Matches
 from inference.text.normalise import normalise
@@ -27,6 +28,8 @@ WINDOW = 96
 OVERLAP = 32
 _BATCH = 32
 _PADDING = 3
+_LIKE_LENGTH = 8
+_LONGEST_SCREENED = 400
 _SHORT = 8
 """A text of at most this many windows goes ahead of pictures."""
 PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WINDOW)))
@@ -41,6 +44,21 @@ class ScoredText:
     listed: Matches
     topics: Array | None = None
     """What the text is about, for judging it beside a picture. An earlier release's bundle gives none."""
+
+
+class _Cut(NamedTuple):
+    normalised: Normalised
+    windows: list[list[int]]
+    logits: Array | None = None
+    """The screen's, if it passed the text."""
+
+
+def _padded(windows: Sequence[list[int]]) -> dict[str, Array]:
+    width = max(map(len, windows))
+    return {
+        "ids": np.array([row + [0] * (width - len(row)) for row in windows]),
+        "mask": np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows]),
+    }
 
 
 def _price(ids: Sequence[int]) -> float:
@@ -67,8 +85,12 @@ class TextScorer:
         self._tokenizer.enable_truncation(WINDOW, stride=OVERLAP)
         self._graph.gives_back_past = _SHORT * WINDOW
         # Padding costs a CPU as much as words do, so only windows of like length go together.
-        spread = WINDOW + 1 if runtime.gpu_shapes else _PADDING
+        spread = WINDOW + 1 if runtime.gpu_shapes else _LIKE_LENGTH
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
+        # Python runs one thread at a time, and is far faster when one takes text after text than when dozens compete.
+        self._first_look = Batcher(runtime, "screen", self._look, _BATCH, pool=ModelPool(1))
+        screens = runtime.settings.text_screen and Screen.is_in(runtime.bundle) and not older_version
+        self._screen = Screen(runtime.bundle) if screens else None
         self.lexicon = NO_LEXICON
 
     def under(self, lexicon: Lexicon) -> Self:
@@ -84,13 +106,13 @@ class TextScorer:
         excuses = dict(zip(plain, scored[len(texts) :], strict=True))
         return [_excused(each, excuses.get(each.written)) for each in scored[: len(texts)]]
 
-    def score_what_fits(self, text: str, budget: Budget, screen: Screen | None = None) -> ScoredText:
+    def score_what_fits(self, text: str, budget: Budget, *, screened: bool = False) -> ScoredText:
         """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case.
 
-        A text that the `screen` passes has no features.
+        A text that the screen passes has no features.
         """
-        scored, plain = self._score_start(text, budget, screen), self.lexicon.without_allowed(text)
-        return _excused(scored, self._score_start(plain, budget, screen) if plain != text else None)
+        scored, plain = self._score_start(text, budget, screened), self.lexicon.without_allowed(text)
+        return _excused(scored, self._score_start(plain, budget, screened) if plain != text else None)
 
     def count(self, text: str) -> int:
         """Count a text's tokens. Those that two windows share count twice."""
@@ -104,16 +126,32 @@ class TextScorer:
             budget.spend(sum(map(_price, windows[-1])))
         return [self._scored(*each) for each in zip(texts, normalised, self._run(windows), strict=True)]
 
-    def _score_start(self, text: str, budget: Budget, screen: Screen | None) -> ScoredText:
-        normalised, windows = self._normalise(text), list[list[int]]()
-        for ids in self._windows(normalised.text()):
+    def _score_start(self, text: str, budget: Budget, screened: bool) -> ScoredText:
+        is_short = screened and len(text) <= _LONGEST_SCREENED
+        ((normalised, every, logits),) = self._first_look.map([text], urgent=True) if is_short else [self._cut(text)]
+        windows: list[list[int]] = []
+        for ids in every:
             budget.charge(_price(ids))
             if budget.is_overdrawn and len(windows) >= _SHORT:
                 break
             windows.append(ids)
-        if screen and len(windows) == 1 and (logits := screen.logits(text, normalised, windows[0])) is not None:
-            return self._scored(text, normalised, [logits, np.empty(0)])
-        return self._scored(text, normalised, self._run([windows])[0])
+        return self._scored(text, normalised, self._run([windows])[0] if logits is None else [logits, np.empty(0)])
+
+    def _cut(self, text: str) -> _Cut:
+        normalised = self._normalise(text)
+        return _Cut(normalised, self._windows(normalised.text()))
+
+    def _look(self, texts: Sequence[str]) -> list[_Cut]:
+        cuts = list(map(self._cut, texts))
+        plain = [
+            n for n, cut in enumerate(cuts) if len(cut.windows) == 1 and is_plain_english(texts[n], cut.normalised)
+        ]
+        if self._screen and plain:
+            for n, logits in zip(
+                plain, self._screen.logits(**_padded([cuts[n].windows[0] for n in plain])), strict=True
+            ):
+                cuts[n] = cuts[n]._replace(logits=logits)
+        return cuts
 
     def _windows(self, text: str) -> list[list[int]]:
         whole = self._tokenizer.encode(text)
@@ -139,7 +177,4 @@ class TextScorer:
 
     def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, ...]]:
         """Each window's outputs."""
-        width = max(map(len, windows))
-        ids = np.array([row + [0] * (width - len(row)) for row in windows])
-        mask = np.array([[1] * len(row) + [0] * (width - len(row)) for row in windows])
-        return list(zip(*self._graph(ids=ids, mask=mask), strict=True))
+        return list(zip(*self._graph(**_padded(windows)), strict=True))

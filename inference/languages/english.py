@@ -82,12 +82,13 @@ def split_merged(word: str) -> tuple[str, ...]:
     return pieces if plausible else (word,)
 
 
+@cached_if_short
 def repair(word: str) -> Sequence[str]:
     """The word with its typo corrected, or the words that were run together in it."""
     if not (word.isascii() and word.isalpha()):
-        return [word]
+        return (word,)
     corrected = correct_typo(word)
-    return [corrected] if corrected != word else split_merged(word)
+    return (corrected,) if corrected != word else split_merged(word)
 
 
 class English(Language):

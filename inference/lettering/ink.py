@@ -17,7 +17,11 @@ class Ink:
 
 
 def grown(mask: Array, radius: float) -> Array:
-    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3) <= radius)
+    return _distance_from(mask) <= radius
+
+
+def _distance_from(mask: Array) -> Array:
+    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3))
 
 
 def median_colour(pixels: Array) -> Colour:
@@ -32,8 +36,9 @@ def find_ink(crop: Array, margin: int) -> Ink | None:
     if not core.size:
         return None
     best, best_score = None, 0.0
+    planes = cv2.split(crop.astype(np.float32))
     for colour in _palette(core.reshape(-1, 3)):
-        distance = np.linalg.norm(crop.astype(np.float32) - colour, axis=2)
+        distance = np.sqrt(sum(np.square(plane - float(level)) for plane, level in zip(planes, colour, strict=True)))
         for tolerance in (55, 110):
             mask = _islands(distance < tolerance, margin)
             if mask.any() and (score := _letter_likeness(crop, mask, distance)) > best_score:
@@ -63,12 +68,13 @@ def _islands(mask: Array, margin: int) -> Array:
     on_line &= (height < reach) | ((top < rows / 2 + reach) & (top + height > rows / 2 - reach))
     keep = inside & on_line
     keep[0] = False
-    return np.asarray(keep[labels])
+    return keep.take(labels)
 
 
 def _letter_likeness(crop: Array, mask: Array, distance: Array) -> float:
     """High for much ink, all along the line, against a sharply different rim."""
-    rim = grown(mask, max(2.0, crop.shape[0] / 40)) & ~grown(mask, 1)
+    away = _distance_from(mask)
+    rim = (away > 1) & (away <= max(2.0, crop.shape[0] / 40))
     if not rim.any():
         return 0.0
     contrast = float(np.percentile(distance[rim], 30)) / 255

@@ -13,6 +13,7 @@ from inference.ocr.tesseract import CYRILLIC, letters_of
 
 SURE = 0.9
 LEGIBLE = 0.6
+_SMALLEST_DEVANAGARI = 14
 _GREEK = re.compile("[\u0370-\u03ff]")
 
 
@@ -28,12 +29,21 @@ def is_large(line: Line, side: int) -> bool:
     return line.height >= max(16, 0.035 * side) and line.width > 1.5 * line.height
 
 
+def may_be_devanagari(line: Line) -> bool:
+    """Whether to trace its letters and look, which takes longer than reading it did."""
+    return line.height >= _SMALLEST_DEVANAGARI and not (is_legible(line) and _english_share(line) >= 0.5)
+
+
+def _english_share(line: Line) -> float:
+    words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
+    return sum(map(len, words)) / max(1, len(line.text))
+
+
 def _is_foreign(line: Line) -> bool:
     """Or it may read such a script as the letters that it resembles, which make no words."""
     if not is_legible(line) or len(_GREEK.findall(line.text)) >= 3:
         return True
-    words = (word for word in re.findall(r"\w{3,}", line.text.lower()) if english.frequency(word) >= 3)
-    makes_words = sum(map(len, words)) >= 0.3 * len(line.text) or hindi.DEVANAGARI.search(line.text)
+    makes_words = _english_share(line) >= 0.3 or hindi.DEVANAGARI.search(line.text)
     return line.confidence < 0.8 and not (makes_words or CYRILLIC.letter.search(line.text))
 
 

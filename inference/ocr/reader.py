@@ -17,7 +17,7 @@ from inference.budget import CROPPED_PIXEL, UNMETERED, Budget, OverBudget
 from inference.languages.catalogue import ENGLISH, identify, is_listed, language_of
 from inference.ocr import cyrillic, devanagari, prepare
 from inference.ocr.jobs import Job, Runner, one_by_one
-from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible
+from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible, may_be_devanagari
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Recogniser
 from inference.ocr.shapes import DETECT, RECOGNISE, OcrGraph
@@ -26,6 +26,8 @@ from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 _ReadLine = Callable[[Line, Array, Budget], Job[Line]]
 _SURE_OF_A_SKIM = 0.96
 _SMALL_LINE = 13
+_NARROWEST_WORD = 1.5
+"""In line heights. What is narrower and unclear is nearly always a shape, and gets no further tries."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class CaptionReader:
         return lines
 
     def _with_cyrillic(self, lines: list[Line], pixels: Array, budget: Budget) -> list[Line]:
-        """If a trial line turns out to be Russian, every line that may be is read again."""
+        """If a trial line turns out to be Russian, the others are read again too."""
         if budget.is_overdrawn or not self.tesseract.reads(CYRILLIC):
             return lines
         trials = cyrillic.trials(lines, min(pixels.shape[:2]))
@@ -99,14 +101,16 @@ class CaptionReader:
         if not any(map(cyrillic.is_russian, again)):
             return lines
         rest = [line for line in lines if line not in trials]
-        again += self._read_lines(self._read_cyrillic, list(filter(cyrillic.may_be, rest)), pixels, budget)
-        return again + [line for line in rest if not cyrillic.may_be(line)]
+        return again + self._read_lines(self._read_cyrillic, rest, pixels, budget)
 
     def _read_cyrillic(self, line: Line, pixels: Array, tally: Budget) -> Job[Line]:
         yield from ()
-        letters = letters_of(line, pixels, tally)
+        # To the first recogniser, Cyrillic often makes more sense upside down.
+        upright = replace(line, angle=line.angle + math.pi) if line.angle < -math.pi / 2 else line
+        letters = letters_of(upright, pixels, tally)
         text, confidence = ("", 0.0) if letters is None else self.tesseract.read(letters, CYRILLIC, tally)
-        return replace(line, text=text, confidence=confidence) if text else line
+        again = replace(upright, text=text, confidence=confidence, devanagari=False)
+        return again if text and (cyrillic.may_be(line) or cyrillic.is_russian(again)) else line
 
     def _find(self, pixels: Array, budget: Budget) -> Job[list[Line]]:
         height, width = pixels.shape[:2]
@@ -128,17 +132,19 @@ class CaptionReader:
         best = replace(line, text=text, confidence=confidence)
         if confidence >= SURE and is_legible(best):
             return best
-        letters = letters_of(line, pixels, tally)
+        letters = letters_of(line, pixels, tally) if may_be_devanagari(best) else None
         if letters is not None and devanagari.has_headline(letters):
             is_read = self.tesseract.reads(DEVANAGARI)
             text, confidence = self.tesseract.read(letters, DEVANAGARI, tally) if is_read else ("", 0.0)
             if text or not is_read:
                 return replace(line, text=text, confidence=confidence, devanagari=True)
-        retries = [(line, prepare.denoise(crop))]
+        if line.width < _NARROWEST_WORD * line.height:
+            return best
+        retries = [(line, self._recogniser.read(prepare.denoise(crop), tally))]
         if abs(line.angle) > 1 or not is_legible(best):
-            retries.append((replace(line, angle=line.angle - math.pi), crop[::-1, ::-1]))
-        for turned, prepared in retries:
-            text, confidence = yield from self._recogniser.read(prepared, tally)
+            retries.append((replace(line, angle=line.angle - math.pi), self._recogniser.skim(crop[::-1, ::-1], tally)))
+        for turned, retry in retries:
+            text, confidence = yield from retry
             if confidence > best.confidence + 0.03 and len(text) >= 0.8 * len(best.text):
                 best = replace(turned, text=text, confidence=confidence)
         return best

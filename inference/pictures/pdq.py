@@ -43,15 +43,15 @@ class FrameHash:
         return self.quality >= _LEAST_QUALITY
 
 
-def pdq(image: Image.Image) -> FrameHash:
+def pdq(image: Image.Image, *, disguises: bool = True) -> FrameHash:
     luma = _luma(image)
     quality, whole = _hashes(luma)
-    disguises = [each for turns in whole for each in turns[1:]] if quality >= _LEAST_QUALITY else []
-    for left, top, right, bottom in inner_boxes(luma):
+    found = [each for turns in whole for each in turns[1:]] if disguises and quality >= _LEAST_QUALITY else []
+    for left, top, right, bottom in inner_boxes(luma) if disguises else ():
         inner_quality, inner = _hashes(luma[top:bottom, left:right])
-        disguises += [each for turns in inner for each in turns] if inner_quality >= _LEAST_QUALITY else []
+        found += [each for turns in inner for each in turns] if inner_quality >= _LEAST_QUALITY else []
     upright, *others = (turns[0].hex() for turns in whole)
-    return FrameHash(upright, quality, tuple(others), b"".join(dict.fromkeys(disguises)))
+    return FrameHash(upright, quality, tuple(others), b"".join(dict.fromkeys(found)))
 
 
 def pdq_without_margins(image: Image.Image) -> FrameHash:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from inference.runtime.device import Runtime
+from inference.runtime.pool import ModelPool
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -24,10 +25,11 @@ class Batcher(Generic[In, Out]):
         run: Callable[[Sequence[In]], Sequence[Out]],
         most: int,
         kind: Callable[[In], Hashable] = lambda item: None,
+        pool: ModelPool | None = None,
     ) -> None:
         """Only items of one `kind` go together."""
         self._runtime, self._stage, self._run, self._kind = runtime, stage, run, kind
-        self.most = most
+        self._pool, self.most = pool or runtime.pool, most
         self._waiting: dict[Hashable, list[tuple[In, Future[Out]]]] = defaultdict(list)
         self._lock = threading.Lock()
 
@@ -39,9 +41,9 @@ class Batcher(Generic[In, Out]):
                 self._waiting[kind].append((item, future))
                 turn = partial(self._take_turn, kind, future)
                 if self._runtime.gpu_shapes and not urgent and len(self._waiting[kind]) % self.most:
-                    self._runtime.pool.submit_unhurried(turn)
+                    self._pool.submit_unhurried(turn)
                 else:
-                    self._runtime.pool.submit(turn, urgent=urgent)
+                    self._pool.submit(turn, urgent=urgent)
         return futures
 
     def map(self, items: Sequence[In], *, urgent: bool = False) -> list[Out]:

@@ -35,6 +35,7 @@ _PIECE = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
     emoticons=list(_EMOTICONS),
 )
+_SPACE_BEFORE_MARK = regex.compile(r" (?=[.,!?;:])")
 _CAMEL_CASE_PART = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{Lm}\p{M}]+")
 
 
@@ -56,7 +57,7 @@ class Normalised:
 
     def text(self) -> str:
         """What the classifier reads."""
-        return regex.sub(r" (?=[.,!?;:])", "", " ".join(token.text for token in self.tokens))
+        return _SPACE_BEFORE_MARK.sub("", " ".join(token.text for token in self.tokens))
 
     @property
     def words(self) -> list[Token]:
@@ -105,7 +106,8 @@ def respelled(token: Token, words: Sequence[str]) -> Iterable[Token]:
     """Tokens for the words that stand in for one. Each gets its own place if the letters still line up."""
     if len(words) > 1 and len(token.text) == token.end - token.start:
         return spread(words, token.start)
-    return [replace(token, text=" ".join(words))]
+    text = " ".join(words)
+    return [token if text == token.text else replace(token, text=text)]
 
 
 def without_repeats(tokens: Iterable[Token]) -> Iterator[Token]:
@@ -115,4 +117,4 @@ def without_repeats(tokens: Iterable[Token]) -> Iterator[Token]:
         if text and kind == "word":
             yield from same
         elif text:
-            yield replace(same[0], end=same[-1].end)
+            yield Token(text, same[0].start, same[-1].end, kind)

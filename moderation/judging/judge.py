@@ -34,6 +34,7 @@ class Judge:
 
     def __init__(self, models: Models, rulebook: Rulebook, categories: Categories) -> None:
         self._models, self._rulebook, self._categories = models, rulebook, categories
+        self._picture = partial(models.picture, disguises=rulebook.blocked.has_looks)
 
     def judge(
         self, content: Content | BadPost, cache: RepostCache = _NO_CACHE, known: _Known | None = None
@@ -55,9 +56,7 @@ class Judge:
     def judge_every_frame(self, picture: Picture, budget: Budget) -> PictureJudgement:
         """Raises `OverBudget` unless all of them fit."""
         budget.spend(picture.header.cost + hashing_cost(picture.header.sizes))
-        scored = self._models.picture(
-            picture.reduced_frames(every=True), weight(picture), self._categories, budget.left
-        )
+        scored = self._picture(picture.reduced_frames(every=True), weight(picture), self._categories, budget.left)
         budget.spend(scored.cost)
         return PictureJudgement.of(picture, scored)
 
@@ -122,7 +121,8 @@ class Judge:
     def _judge_pictures(
         self, viewings: Mapping[int, Viewing], budget: Budget, cache: RepostCache, known: _Known
     ) -> dict[int, PictureJudgement]:
-        judged, scope = {}, f"picture {self._rulebook.policy.categories} {self._rulebook.lexicon.digest}"
+        judged, rules = {}, self._rulebook
+        scope = f"picture {rules.policy.categories} {rules.lexicon.digest} {rules.blocked.has_looks}"
         for index, viewing in viewings.items():
             picture = viewing.picture
             score = partial(self._score, viewing, budget.left, known.get(picture.sha256, ()))
@@ -135,7 +135,7 @@ class Judge:
     def _score(self, viewing: Viewing, allowance: float, known: Sequence[FrameReading]) -> ScoredContent:
         if viewing.depth == "none":
             return ScoredContent((), viewing.picture.header.sizes[0], is_whole=False)
-        scored = self._models.picture(viewing.frames(), weight(viewing.picture), self._categories, allowance, known)
+        scored = self._picture(viewing.frames(), weight(viewing.picture), self._categories, allowance, known)
         return replace(scored, is_whole=scored.is_whole and viewing.has_shown_all)
 
 

@@ -279,7 +279,8 @@ class Policy(_Section):
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
         """Keep only the rules whose conditions the post meets."""
-        return self.model_copy(update={"rules": [rule for rule in self.rules if rule.applies_to(metadata)]})
+        rules = [rule for rule in self.rules if rule.applies_to(metadata)]
+        return self if len(rules) == len(self.rules) else self.model_copy(update={"rules": rules})
 
     def decide(self, scores: Mapping[str, float], *, unread: bool = False) -> Decision:
         fast = self._first_match({name: score for name, score in scores.items() if name not in SECOND_SCORES})
