@@ -28,7 +28,7 @@ WINDOW = 96
 OVERLAP = 32
 _BATCH = 32
 _PADDING = 3
-_LIKE_LENGTH = 8
+_LIKE_LENGTH = 12
 _LONGEST_SCREENED = 400
 _SHORT = 8
 """A text of at most this many windows goes ahead of pictures."""
@@ -84,7 +84,7 @@ class TextScorer:
         self._tokenizer = runtime.bundle.tokenizer("text")
         self._tokenizer.enable_truncation(WINDOW, stride=OVERLAP)
         self._graph.gives_back_past = _SHORT * WINDOW
-        # Padding costs a CPU as much as words do, so only windows of like length go together.
+        # A run costs a CPU as much as 20 tokens do, padding included, so only windows of like length go together.
         spread = WINDOW + 1 if runtime.gpu_shapes else _LIKE_LENGTH
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
         # Python runs one thread at a time, and is far faster when one takes text after text than when dozens compete.

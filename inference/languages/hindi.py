@@ -78,15 +78,14 @@ def _look_up(roman: str) -> tuple[str, float]:
 
 def is_hindi(words: Sequence[str]) -> bool:
     """Whether the words are Hindi or Hinglish, in either script."""
-    hindi_words = english_words = 0
-    for word in words:
-        if DEVANAGARI.match(word):
-            hindi_words += 1
-        elif word.isascii() and word.isalpha() and 1 < len(word) < 20:
-            in_hindi, in_english = _look_up(word)[1], english.frequency(word)
-            hindi_words += in_hindi >= 4.5 and in_english < 4.5 and in_hindi > in_english + 1.5
-            english_words += in_english >= 4.5 and in_english > in_hindi + 1
-    return hindi_words >= 2 and hindi_words * 2 > english_words
+    roman = [
+        (word, english.frequency(word)) for word in words if word.isascii() and word.isalpha() and 1 < len(word) < 20
+    ]
+    sounds = ((_look_up(word)[1], in_english) for word, in_english in roman if in_english < 4.5)
+    hindi_words = sum(in_hindi >= 4.5 and in_hindi > in_english + 1.5 for in_hindi, in_english in sounds)
+    hindi_words += sum(bool(DEVANAGARI.match(word)) for word in words)
+    english_words = (in_english >= 4.5 and in_english > _look_up(word)[1] + 1 for word, in_english in roman)
+    return hindi_words >= 2 and hindi_words * 2 > sum(english_words)
 
 
 def common_form(word: str) -> str:
