@@ -17,7 +17,7 @@ rules:
   - {name: sexual, score: sexual, at_least: 0.75, action: review}
   - {name: personal-data, score: personal_data, at_least: 0.7, action: review}
   # A temple's swastika and a history book's can pass for one, so a person decides.
-  - {name: hate-symbol, score: hate_symbol, at_least: 0.5, action: review}
+  - {name: hate-symbol, score: hate_symbol, at_least: 0.3, action: review}
   # The insult or the object can go, and the post remain.
   - {name: abuse, score: abuse, at_least: 0.7, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}

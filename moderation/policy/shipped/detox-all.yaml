@@ -8,7 +8,7 @@ rules:
   - {name: threat, score: threat, at_least: 0.7, action: detox}
   - {name: sexual, score: sexual, at_least: 0.75, action: detox}
   - {name: personal-data, score: personal_data, at_least: 0.7, action: detox}
-  - {name: hate-symbol, score: hate_symbol, at_least: 0.5, action: detox}
+  - {name: hate-symbol, score: hate_symbol, at_least: 0.3, action: detox}
   - {name: abuse, score: abuse, at_least: 0.6, action: detox}
   - {name: weapon, score: weapon, at_least: 0.2, action: detox}
   - {name: harm, score: harm, at_least: 0.7, action: detox}
