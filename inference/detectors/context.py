@@ -16,6 +16,8 @@ HIGHEST = 0.85
 """Below the default policy's `block`: a guess at what is pictured may call a person in, and no more."""
 # The share of the prompts' softmax, or the score, from which a subject counts in full.
 _CLEARLY_SHOWN, _CLEARLY_SCORED = 0.4, 0.25
+# Any face gives every group of people about this share.
+_BY_CHANCE = 0.2
 _OWNS = np.array([[prompt in subject.prompts for subject in SUBJECTS] for prompt in PROMPTS], np.float32)
 
 
@@ -54,4 +56,5 @@ class Context:
         weights = np.exp(logits - logits.max())
         scored = np.array([0.0 if each.prompts else picture_scores.get(each.name, 0.0) for each in SUBJECTS])
         shares: Array = weights @ _OWNS / weights.sum()
-        return np.minimum(1, shares / _CLEARLY_SHOWN + scored / _CLEARLY_SCORED)
+        shown: Array = np.maximum(shares - _BY_CHANCE, 0) / (_CLEARLY_SHOWN - _BY_CHANCE)
+        return np.asarray(np.minimum(1, shown + scored / _CLEARLY_SCORED))

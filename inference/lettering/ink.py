@@ -68,7 +68,7 @@ def _islands(mask: Array, margin: int) -> Array:
     on_line &= (height < reach) | ((top < rows / 2 + reach) & (top + height > rows / 2 - reach))
     keep = inside & on_line
     keep[0] = False
-    return keep.take(labels)
+    return np.asarray(keep.take(labels))
 
 
 def _letter_likeness(crop: Array, mask: Array, distance: Array) -> float:

@@ -11,6 +11,8 @@ import pytest
 from exporters.graphs.export import ParityError
 from exporters.graphs.faster import compare
 from exporters.graphs.int8_weights import InputPlan
+from inference.detox.local_rewriter import LocalRewriter
+from inference.languages.catalogue import ENGLISH
 from inference.lettering.memes import with_bar
 from inference.ocr.jobs import runner_for
 from inference.ocr.reader import CaptionReader
@@ -67,6 +69,13 @@ def test_lines_that_share_a_batch_read_as_they_do_alone(bundle, models):
     page = with_bar(mountains(), " ".join(f"Day {n} and the cafe is still shut." for n in range(1, 13)))
     reader = CaptionReader(partial(OcrGraph.open, runtime), "no-such-program", runner_for(runtime))
     assert reader.read(page).text == models.reader.read(page).text and max(sizes) > 8
+
+
+def test_the_rewriter_proposes_in_int8_what_it_does_in_fp32(bundle, runtime):
+    exact = LocalRewriter(Runtime(bundle, ModerationSettings(precision="fp32")))
+    assert runtime.precision_of("rewriter-step") == runtime.precision_of("ocr-recognise") == "int8"
+    for marked in ("nobody gives a [shit] about your logos", "which [idiot] deployed on a friday"):
+        assert LocalRewriter(runtime).propose(marked, ENGLISH)[0] == exact.propose(marked, ENGLISH)[0]
 
 
 def test_the_picture_encoder_has_fused_attention_for_cuda(bundle):

@@ -112,12 +112,15 @@ def test_a_script_that_no_recogniser_has_is_unread(models, without_tesseract):
     assert without_tesseract.read(with_bar(mountains(), RUSSIAN, "Arimo-Bold")).unread
 
 
-@pytest.mark.parametrize("text", [RUSSIAN, "ВСЕМ ДОБРОЕ УТРО НО СНАЧАЛА КОФЕ"])
+@pytest.mark.parametrize(
+    "text", [RUSSIAN, "а что так можно было", "ВСЕМ ДОБРОЕ УТРО НО СНАЧАЛА КОФЕ", "КАК ЭТО РАБОТАЕТ"]
+)
 def test_cyrillic_is_read_by_tesseract(models, text):
     if not models.reader.tesseract.reads(CYRILLIC):
         pytest.skip("needs Tesseract with Russian")
-    caption = models.reader.read(with_bar(mountains(), text, "Arimo-Bold"))
-    assert (caption.text, caption.unread) == (text, False)
+    for face in ("Arimo", "Arimo-Bold"):
+        caption = models.reader.read(with_bar(mountains(), text, face))
+        assert (caption.text, caption.unread) == (text, False)
 
 
 @pytest.mark.parametrize(

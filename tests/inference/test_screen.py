@@ -1,8 +1,9 @@
 """The screen spares the text model what is plainly harmless, and nothing else."""
 
+import numpy as np
 import pytest
 
-from inference.detectors.screen import is_plain_english
+from inference.detectors.screen import Screen, is_plain_english
 from inference.text.normalise import normalise
 from moderation.policy.rules import Policy
 from moderation.posts.reading import Content
@@ -46,6 +47,16 @@ def test_disguised_and_foreign_text_is_never_plain(text):
 def test_a_policy_that_acts_on_low_scores_gets_the_text_models_own(service_with, tmp_path):
     (tmp_path / "policy.yaml").write_text(Policy.path_of("default").read_text().replace("0.6, action", "0.2, action"))
     assert not was_screened(examine(service_with(policy=str(tmp_path / "policy.yaml")), Content(PLAIN)))
+
+
+def test_texts_of_any_length_share_a_run_and_score_as_they_do_alone(bundle):
+    screen = Screen(bundle)
+    rows = [bundle.tokenizer("text").encode(text.lower()).ids for text in (PLAIN, "good morning", RUDE)]
+    ids = np.array([row + [0] * (40 - len(row)) for row in rows])
+    together = screen.logits(ids, (np.arange(40) < np.array([[len(row)] for row in rows])).astype(np.int64))
+    alone = [screen.logits(np.array([row]), np.ones((1, len(row)), np.int64))[0] for row in rows]
+    assert together[2] is alone[2] is None
+    assert np.array(together[:2]) == pytest.approx(np.array(alone[:2]), abs=1e-3)
 
 
 def test_it_changes_hardly_any_action(service, models):

@@ -17,7 +17,7 @@ from moderation.policy.breaker import Breaker
 from moderation.policy.hash_lists import HashList
 from moderation.policy.rulebook import PictureFacts, Rulebook
 from moderation.policy.rules import BreakerLimits, Decision, Policy
-from moderation.posts.reading import Content
+from moderation.posts.reading import Content, ReceivedPost
 from tests.support import HARMLESS, RUDE, clean, examine_all, memedetox, saved
 
 HASH = hashlib.sha256(b"a").hexdigest()
@@ -206,6 +206,15 @@ def test_lists_made_by_the_hash_command(service, service_with, tmp_path):
     assert [each.decision for each in judged] == list(expected.values())
     assert clean(own, RUDE, rude).after.pictures[0].picture.data == rude
     assert service.rulebook.label != own.rulebook.label
+
+
+def test_a_mirrored_copy_that_was_cached_before_there_was_a_list_is_blocked(service_with, tmp_path):
+    banned, own = cat().rotate(20), service_with(repost_cache_mb=8)
+    post = ReceivedPost(Content(pictures=(as_jpeg(ImageOps.mirror(banned)),)), "post")
+    assert own.judge(post).verdict.action == "allow"
+    (tmp_path / "block.txt").write_text(pdq(banned).hash)
+    own.set_policy(policy(tmp_path, DEFAULT + "lists: {block: block.txt}"))
+    assert own.judge(post).verdict.rule == "block-list"
 
 
 def test_the_breaker_opens_on_a_leap_spares_listed_pictures_and_closes_again():
