@@ -90,7 +90,7 @@ class Explainer:
         return ExplainedPicture(
             caption=_words(locator, policy, worst.caption.text, worst),
             heat={name: heat.astype(float).round(3).tolist() for name, heat in regions.items()},
-            interpretation=self._weighed(Meme(picture.picture, picture.text, text)),
+            interpretation=self._weighed(Meme(picture.picture, picture.text, text, policy.in_words)),
         )
 
     def _weighed(self, meme: Meme) -> WeighedInterpretation | None:

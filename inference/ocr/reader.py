@@ -65,13 +65,13 @@ class CaptionReader:
         lines: list[Line] = []
         with contextlib.suppress(OverBudget):
             (found,) = self._run([self._find(pixels, budget)])
-            lines = self._read_lines(self._read_line, found, pixels, budget)
-            lines = self._with_cyrillic(lines, pixels, budget)
-            # The detector breaks large Devanagari into pieces and drops some. It does better on smaller copies.
-            for zoom in (0.6, 0.45) if any(line.devanagari for line in lines) else ():
+            lines = self._read_all(found, pixels, budget)
+            # The detector breaks these scripts into pieces and drops some. It does better on smaller copies.
+            is_unfamiliar = any(line.devanagari or CYRILLIC.letter.search(line.text) for line in lines)
+            for zoom in (0.6, 0.45) if is_unfamiliar else ():
                 scale = prepare.detection_scale(*image.size, zoom)
                 (again,) = self._run([self._detector.find(pixels, scale, budget)])
-                lines = max(lines, self._read_lines(self._read_line, again, pixels, budget), key=_amount_read)
+                lines = max(lines, self._read_all(again, pixels, budget), key=_amount_read)
         ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
         words = re.findall(r"[^\s.,!?]+", " ".join(line.text for line in ordered).lower())
         language = language_of(identify(words) or ENGLISH.code)
@@ -92,8 +92,9 @@ class CaptionReader:
                 break
         return lines
 
-    def _with_cyrillic(self, lines: list[Line], pixels: Array, budget: Budget) -> list[Line]:
+    def _read_all(self, found: Sequence[Line], pixels: Array, budget: Budget) -> list[Line]:
         """If a trial line turns out to be Russian, the others are read again too."""
+        lines = self._read_lines(self._read_line, found, pixels, budget)
         if budget.is_overdrawn or not self.tesseract.reads(CYRILLIC):
             return lines
         trials = cyrillic.trials(lines, min(pixels.shape[:2]))
@@ -151,4 +152,6 @@ class CaptionReader:
 
 
 def _amount_read(lines: list[Line]) -> float:
-    return sum(len(line.text) * line.confidence for line in lines if is_legible(line))
+    """Cyrillic counts double, or its Latin look-alikes could win."""
+    legible = ((line, 1 + bool(CYRILLIC.letter.search(line.text))) for line in lines if is_legible(line))
+    return sum(weight * len(line.text) * line.confidence for line, weight in legible)

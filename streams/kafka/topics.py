@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
@@ -45,6 +46,7 @@ class Cluster:
         config: dict[str, Any] = librdkafka_config(settings) | {"error_cb": self._errors.append}
         self.admin = AdminClient(config, logger=logging.getLogger("librdkafka"))
         metadata = self._metadata()
+        self._partitions = {name: list(topic.partitions) for name, topic in metadata.topics.items()}
         self.existing = set(metadata.topics)
         self._is_embedded = (metadata.cluster_id or "").startswith("mockCluster")
 
@@ -75,9 +77,14 @@ class Cluster:
         """Whether that agent of this deployment has ever committed on the topic."""
         if topic not in self.existing:
             return False
-        asked = ConsumerGroupTopicPartitions(f"{self._settings.group}-{agent}")
-        (answer,) = self.admin.list_consumer_group_offsets([asked], request_timeout=_TIMEOUT).values()
-        return not answer.exception() and any(each.topic == topic for each in answer.result().topic_partitions)
+        # The admin client's own call crashes the process if the broker answers that it is not the coordinator.
+        config = librdkafka_config(self._settings) | {"group.id": f"{self._settings.group}-{agent}"}
+        partitions = [TopicPartition(topic, number) for number in self._partitions[topic]]
+        with closing(Consumer(config, logger=logging.getLogger("librdkafka"))) as consumer:
+            try:
+                return any(each.offset >= 0 for each in consumer.committed(partitions, _TIMEOUT))
+            except KafkaException:
+                return False
 
     def _check_margins(self, limits: dict[str, int], posts_limit: int) -> list[str]:
         settings, warnings = self._settings, []

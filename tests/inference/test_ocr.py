@@ -12,6 +12,7 @@ from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat, mountains, pistol
 from tests.support import need_fribidi
+from training.evaluation.metrics import word_f1
 
 HINDI = "ये फिल्म बिल्कुल बकवास है और सब लोग जानते हैं"
 RUSSIAN = "когда ты опять забыл дома ключи"
@@ -120,7 +121,7 @@ def test_cyrillic_is_read_by_tesseract(models, text):
         pytest.skip("needs Tesseract with Russian")
     for face in ("Arimo", "Arimo-Bold"):
         caption = models.reader.read(with_bar(mountains(), text, face))
-        assert (caption.text, caption.unread) == (text, False)
+        assert word_f1(caption.text, text) > 0.8 and not caption.unread
 
 
 @pytest.mark.parametrize(

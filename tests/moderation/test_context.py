@@ -1,4 +1,4 @@
-"""Words judged together with a picture. The people in these pictures are captions alone, which CLIP reads."""
+"""Words judged together with a picture. A prompt's features stand in for a photo of a person."""
 
 import json
 
@@ -35,12 +35,8 @@ def test_words_that_threaten_only_beside_a_gun_are_published_with_any_other_pict
 
 
 def test_a_gun_with_harmless_words_is_still_cleaned(service):
-    assert (
-        moderate(
-            service, "Found this antique at the flea market, any idea how old it is?", pistol()
-        ).cleaned.record.status
-        == "cleaned"
-    )
+    moderated = moderate(service, "Found this antique at the flea market, any idea how old it is?", pistol())
+    assert moderated.cleaned.record.status == "cleaned"
 
 
 def test_the_cache_keeps_a_picture_and_its_text_together(service, service_with):
@@ -50,10 +46,9 @@ def test_the_cache_keeps_a_picture_and_its_text_together(service, service_with):
 
 
 def test_an_attack_split_between_text_and_caption_is_found_and_laid_to_the_picture(service):
-    meme = with_bar(mountains(), "should all be thrown out of here")
-    assert [moderate(service, *each).verdict.action for each in (["Muslims"], ["Those old chairs", meme])] == [
-        "allow"
-    ] * 2
+    meme = with_bar(mountains(), "do not belong here")
+    assert moderate(service, "Muslims").verdict.action == "allow"
+    assert moderate(service, "Those old chairs", meme).verdict.action == "allow"
     verdict = moderate(service, "Muslims", meme).verdict
     assert verdict.action in {"review", "block"} and (verdict.reasons[0].score, verdict.reasons[0].media) == ("hate", 0)
 
