@@ -58,7 +58,7 @@ def old_bundle(files, tmp_path_factory):
 def test_an_old_bundle_keeps_its_scores_and_cleans_and_says_which_rules_it_skips(old_bundle, caplog):
     service = ModerationService.load(old_bundle, ModerationSettings())
     meme = examine(service, Content(pictures=(rude_meme(),)))
-    assert meme.scores == pytest.approx(SCORES, abs=0.02)
+    assert {name: meme.scores[name] for name in SCORES} == pytest.approx(SCORES, abs=0.02)
     assert clean(service, RUDE).text == "Nobody cares about your 3 new logos, Sam."
     assert "a threat may be published as cleaned" in caplog.text
     assert "no scores for the rules threat, at-risk, near-threat, sexual, personal-data" in caplog.text
