@@ -9,6 +9,7 @@ from inference.detectors.subjects import OTHERS, SUBJECTS
 from inference.detectors.text_scorer import ScoredText
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, graph_file
 from inference.runtime.device import Runtime
+from inference.scores import HATE, LIKELY
 
 GRAPH = "context"
 PROMPTS = (*(prompt for subject in SUBJECTS for prompt in subject.prompts), *OTHERS)
@@ -18,6 +19,7 @@ HIGHEST = 0.85
 _CLEARLY_SHOWN, _CLEARLY_SCORED = 0.4, 0.25
 # Any face gives every group of people about this share.
 _BY_CHANCE = 0.2
+_MOVES_HATE = np.array([subject.moves == HATE.name for subject in SUBJECTS])
 _OWNS = np.array([[prompt in subject.prompts for subject in SUBJECTS] for prompt in PROMPTS], np.float32)
 
 
@@ -48,8 +50,9 @@ class Context:
         return scores
 
     def if_shown(self, words: ScoredText) -> Array:
-        """The words' score beside each subject."""
-        return np.asarray(HIGHEST * self._graph(words=inputs_of(words)[None])[0][0])
+        """The words' score beside each subject. Who is pictured counts only where the words are likely an attack."""
+        scores = HIGHEST * self._graph(words=inputs_of(words)[None])[0][0]
+        return np.where(_MOVES_HATE & (scores < LIKELY), 0, scores)
 
     def _shown(self, features: Array, picture_scores: Mapping[str, float]) -> Array:
         logits = self._prompts @ features

@@ -8,6 +8,7 @@ from tests.streams.cluster import Deployment
 from tests.support import wait_until
 
 
+@pytest.mark.long
 def test_a_short_run_loses_nothing(tmp_path, bundle):
     """The recreated topic comes last, so that no later restart can hide a stall."""
     kinds = ["kill_9", "broker_restart", "language_model_stall", "recreated_topic"]

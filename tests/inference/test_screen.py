@@ -51,9 +51,7 @@ def test_a_policy_that_acts_on_low_scores_gets_the_text_models_own(service_with,
 
 def test_texts_of_any_length_share_a_run_and_score_as_they_do_alone(bundle):
     screen = Screen(bundle)
-    rows = [
-        bundle.tokenizer("text").encode(text.lower()).ids for text in (PLAIN, "Great game last night", RUDE)
-    ]
+    rows = [bundle.tokenizer("text").encode(text.lower()).ids for text in (PLAIN, "Great game last night", RUDE)]
     ids = np.array([row + [0] * (40 - len(row)) for row in rows])
     together = screen.logits(ids, (np.arange(40) < np.array([[len(row)] for row in rows])).astype(np.int64))
     alone = [screen.logits(np.array([row]), np.ones((1, len(row)), np.int64))[0] for row in rows]
