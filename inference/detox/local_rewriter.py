@@ -21,8 +21,8 @@ def as_prompt(marked_text: str) -> str:
 
 class LocalRewriter:
     def __init__(self, runtime: Runtime) -> None:
-        self._encoder = runtime.graph("rewriter-encoder")
-        self._step = runtime.graph("rewriter-step")
+        self._encoder = runtime.graph("rewriter-encoder", threads=1)
+        self._step = runtime.graph("rewriter-step", threads=1)
         self._tokenizer = runtime.bundle.tokenizer("rewriter")
         self._turns = threading.Semaphore(runtime.cores)  # Each search takes memory, however many callers there are.
 
