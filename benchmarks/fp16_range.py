@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 from onnx import TensorProto, helper
 
+from exporters.graphs.fp16 import bound_cubes
 from inference.arrays import Array
 from inference.detectors.models import Models
 from inference.runtime.bundle import graph_file
@@ -29,7 +31,9 @@ class Watched(Graph):
     """Gives its usual outputs, and notes the largest value of any node."""
 
     def __init__(self, name: str, source: Path) -> None:
-        model = onnx.shape_inference.infer_shapes(onnx.load(source))
+        bounded = ir.load(source)
+        bound_cubes(bounded.graph)
+        model = onnx.shape_inference.infer_shapes(ir.to_proto(bounded))
         self._name, self._usual = name, [output.name for output in model.graph.output]
         floats = {each.name for each in model.graph.value_info if each.type.tensor_type.elem_type == TensorProto.FLOAT}
         self._nodes = [node for node in model.graph.node if node.output[0] in floats]

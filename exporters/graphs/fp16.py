@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes import common as passes
 from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
 from onnxscript.optimizer import optimize
 
-from exporters.graphs.int8 import fuse
+from exporters.graphs.int8 import constant, fuse
 
 _OPSET = 18
+_CUBED = (-16, 16)
 
 
 def write_fp16(source: Path, target: Path, *, fused: bool = False) -> None:
@@ -21,6 +23,7 @@ def write_fp16(source: Path, target: Path, *, fused: bool = False) -> None:
     if fused:
         fuse(model, attention=True)
     optimize(model)
+    bound_cubes(model.graph)
     _cast_bytes_first(model.graph)
     passes.NameFixPass()(model)
     proto = convert_float_to_float16(
@@ -34,6 +37,18 @@ def write_fp16(source: Path, target: Path, *, fused: bool = False) -> None:
     optimize(model)
     passes.ClearMetadataAndDocStringPass()(model)
     ir.save(model, target)
+
+
+def bound_cubes(graph: ir.Graph) -> None:
+    """GELU cubes its input, which overflows fp16 on real memes. Its tanh is 1 long before that, so nothing changes."""
+    for number, node in enumerate([each for each in graph if each.op_type == "Pow" and constant(each.inputs[1]) == 3]):
+        tape = ir.tape.Tape()
+        ends = [tape.op("Constant", [], {"value": ir.tensor(np.array(end, np.float32))}) for end in _CUBED]
+        bounded = tape.op("Clip", [node.inputs[0], *ends])
+        for place, added in enumerate(tape.nodes):
+            added.outputs[0].name = f"bounded_{number}_{place}"
+        graph.insert_before(node, tape.nodes)
+        node.replace_input_with(0, bounded)
 
 
 def _cast_bytes_first(graph: ir.Graph) -> None:

@@ -42,6 +42,8 @@ def test_an_fp16_graph_is_all_tensorrts_and_normalises_in_fp32(bundle, name):
             assert kinds == {ir.DataType.FLOAT16}
         if node.op_type in {"LayerNormalization", "ReduceL2", "Sqrt"}:
             assert node.inputs[0].dtype == ir.DataType.FLOAT
+        if node.op_type == "Pow" and ir.DataType.FLOAT16 in kinds:
+            assert node.inputs[0].producer().op_type == "Clip"
         assert ir.DataType.UINT8 not in kinds or node.op_type == "Cast"
 
 
