@@ -7,7 +7,7 @@ import numpy as np
 from inference.arrays import Array
 from inference.detectors.subjects import OTHERS, SUBJECTS
 from inference.detectors.text_scorer import ScoredText
-from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, Bundle, graph_file
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from inference.runtime.device import Runtime
 from inference.scores import HATE, LIKELY
 
@@ -34,11 +34,6 @@ class Context:
         self._graph = runtime.graph(GRAPH, threads=1)
         with np.load(runtime.bundle.file("prompts.npz")) as file:
             self._prompts = runtime.bundle.manifest.clip.logit_scale * file[GRAPH]
-
-    @staticmethod
-    def is_in(bundle: Bundle) -> bool:
-        """An earlier release's bundle has none."""
-        return graph_file(GRAPH) in bundle.manifest.checksums
 
     def scores(self, words: ScoredText, features: Array, picture_scores: Mapping[str, float]) -> dict[str, float]:
         """`hate` and `threat`, as far as they arise from these words beside this picture."""

@@ -16,6 +16,7 @@ from inference.arrays import Array
 from inference.budget import UNMETERED, VIEW, Budget, OverBudget
 from inference.detectors.categories import Categories
 from inference.detectors.clip import Clip, clip_pixels
+from inference.detectors.context import GRAPH as CONTEXT_GRAPH
 from inference.detectors.context import Context
 from inference.detectors.heads import Head
 from inference.detectors.results import Evidence, FrameReading, ScoredContent, ScoredPart
@@ -78,7 +79,7 @@ class Models:
         self.reader = CaptionReader(partial(OcrGraph.open, runtime), runtime.settings.tesseract, runner_for(runtime))
         self.clip = Clip(runtime)
         self.text_scorer = loading.result() if loading else TextScorer(runtime)
-        self.context = Context(runtime) if Context.is_in(runtime.bundle) else None
+        self.context = Context(runtime) if runtime.bundle.has_graph(CONTEXT_GRAPH) else None
         self._older_scorer = cache(partial(TextScorer, runtime))
         specs = runtime.bundle.manifest.heads
         self.heads = {spec.score_name: self.load_head(spec) for spec in specs if not spec.interpreter}

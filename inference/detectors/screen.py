@@ -31,11 +31,6 @@ class Screen:
         """It runs on the CPU, since it takes less time than handing it to a GPU would."""
         self._graph = Graph(bundle.file(graph_file(GRAPH)), threads=1)
 
-    @staticmethod
-    def is_in(bundle: Bundle) -> bool:
-        """An earlier release's bundle has none."""
-        return graph_file(GRAPH) in bundle.manifest.checksums
-
     def logits(self, ids: Array, mask: Array) -> list[Array | None]:
         """For texts in plain English, its estimate of the text model's, or `None` if that model must read the text."""
         doubts, logits = self._graph(ids=ids, mask=mask)

@@ -10,6 +10,7 @@ import numpy as np
 
 from inference.arrays import Array, sigmoid
 from inference.budget import TOKEN, UNMETERED, Budget
+from inference.detectors.screen import GRAPH as SCREEN_GRAPH
 from inference.detectors.screen import Screen, is_plain_english
 from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
@@ -89,7 +90,7 @@ class TextScorer:
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
         # Python runs one thread at a time, and is far faster when one takes text after text than when dozens compete.
         self._first_look = Batcher(runtime, "screen", self._look, _BATCH, pool=ModelPool(1))
-        screens = runtime.settings.text_screen and Screen.is_in(runtime.bundle) and not older_version
+        screens = runtime.settings.text_screen and runtime.bundle.has_graph(SCREEN_GRAPH) and not older_version
         self._screen = Screen(runtime.bundle) if screens else None
         self.lexicon = NO_LEXICON
 
@@ -119,12 +120,12 @@ class TextScorer:
         return sum(map(len, self._windows(text)))
 
     def _score_whole(self, texts: Sequence[str], budget: Budget) -> list[ScoredText]:
-        normalised, windows = [], []
+        cuts = []
         for text in texts:
-            normalised.append(self._normalise(text))
-            windows.append(self._windows(normalised[-1].text()))
-            budget.spend(sum(map(_price, windows[-1])))
-        return [self._scored(*each) for each in zip(texts, normalised, self._run(windows), strict=True)]
+            cuts.append(self._cut(text))
+            budget.spend(sum(map(_price, cuts[-1].windows)))
+        encoded = self._run([cut.windows for cut in cuts])
+        return [self._scored(text, cut.normalised, each) for text, cut, each in zip(texts, cuts, encoded, strict=True)]
 
     def _score_start(self, text: str, budget: Budget, screened: bool) -> ScoredText:
         is_short = screened and len(text) <= _LONGEST_SCREENED
@@ -143,14 +144,14 @@ class TextScorer:
 
     def _look(self, texts: Sequence[str]) -> list[_Cut]:
         cuts = list(map(self._cut, texts))
+        if not self._screen:
+            return cuts
         plain = [
             n for n, cut in enumerate(cuts) if len(cut.windows) == 1 and is_plain_english(texts[n], cut.normalised)
         ]
-        if self._screen and plain:
-            for n, logits in zip(
-                plain, self._screen.logits(**_padded([cuts[n].windows[0] for n in plain])), strict=True
-            ):
-                cuts[n] = cuts[n]._replace(logits=logits)
+        estimates = self._screen.logits(**_padded([cuts[n].windows[0] for n in plain])) if plain else []
+        for n, logits in zip(plain, estimates, strict=True):
+            cuts[n] = cuts[n]._replace(logits=logits)
         return cuts
 
     def _windows(self, text: str) -> list[list[int]]:

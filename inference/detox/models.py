@@ -8,7 +8,6 @@ from inference.detectors.clip import Clip
 from inference.detox.heat import HeatMaps
 from inference.detox.proofreader import GRAPH, Proofreader
 from inference.detox.rewriters import Rewriter, choose_rewriter
-from inference.runtime.bundle import graph_file
 from inference.runtime.device import Runtime
 
 log = logging.getLogger("inference")
@@ -22,7 +21,7 @@ class CleaningModels:
 
     @classmethod
     def load(cls, runtime: Runtime, clip: Clip) -> Self:
-        is_current = graph_file(GRAPH) in runtime.bundle.manifest.checksums
+        is_current = runtime.bundle.has_graph(GRAPH)
         if not is_current:
             log.warning(
                 "The bundle is from an earlier release, so a threat may be published as cleaned, and no rewrite is "

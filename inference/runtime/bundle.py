@@ -118,6 +118,10 @@ class Bundle:
         """Names the models in verdicts. Two builds from the same sources have the same version."""
         return hashlib.sha256(json.dumps(self.manifest.sources, sort_keys=True).encode()).hexdigest()[:12]
 
+    def has_graph(self, name: str, form: str = "fp32") -> bool:
+        """An earlier release's bundle lacks some, and not every graph has every form."""
+        return graph_file(name, form) in self.manifest.checksums
+
     def file(self, name: str) -> Path:
         """A file of the bundle, checked against the manifest: a damaged graph may load and judge wrongly."""
         path = self.folder / name

@@ -44,14 +44,14 @@ class Runtime:
         return self.device != "cpu" or self.precision == "fp16"
 
     def precision_of(self, name: str) -> str:
-        return self.precision if graph_file(name, self.precision) in self.bundle.manifest.checksums else "fp32"
+        return self.precision if self.bundle.has_graph(name, self.precision) else "fp32"
 
     def graph(self, name: str, *, threads: int | None = None, profile: gpu.Profile | None = None) -> Graph:
         """A graph with no profile has shapes too varied for an engine, and stays on CUDA."""
         form = self.precision_of(name)
         if self.device == "tensorrt" and profile:
             return self._engine(self.bundle.file(graph_file(name, form)), profile)
-        is_fused = form == "fp16" and graph_file(name, FUSED) in self.bundle.manifest.checksums
+        is_fused = form == "fp16" and self.bundle.has_graph(name, FUSED)
         path = self.bundle.file(graph_file(name, FUSED if is_fused else form))
         return Graph(path, CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
 
