@@ -3,7 +3,9 @@
 On a CPU a job runs to its end on one core. On a GPU, the jobs of all posts in hand share each run of a graph.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar
@@ -55,9 +57,18 @@ class _Together:
             results: dict[int, T] = {}
             answers: dict[int, Any] = dict.fromkeys(range(len(some)))
             while requests := self._runtime.pool.submit(partial(self._advance, some, answers, results)).result():
-                futures = {number: self._batcher(*asked).submit([asked[1]])[0] for number, asked in requests.items()}
-                answers = {number: future.result() for number, future in futures.items()}
+                answers = self._answers(requests)
             yield from (results[number] for number in range(len(some)))
+
+    def _answers(self, requests: dict[int, Request]) -> dict[int, list[Array]]:
+        """Each batcher gets its share at once, or an idle thread would start on the first few alone."""
+        shares: dict[Batcher[Array, list[Array]], dict[int, Array]] = defaultdict(dict)
+        for number, (graph, pixels) in requests.items():
+            shares[self._batcher(graph, pixels)][number] = pixels
+        futures: dict[int, Future[list[Array]]] = {}
+        for batcher, share in shares.items():
+            futures.update(zip(share, batcher.submit(list(share.values())), strict=True))
+        return {number: future.result() for number, future in futures.items()}
 
     def _batcher(self, graph: OcrGraph, pixels: Array) -> Batcher[Array, list[Array]]:
         size = graph.size_for(pixels)
