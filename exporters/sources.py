@@ -27,8 +27,7 @@ PROMPT_SETS: dict[str, Sequence[str]] = {
     "background": prompts.BACKGROUND,
     context.GRAPH: context.PROMPTS,
 }
-# Raise it when the same weights should give other graphs, so that cached bundles are built again.
-_RECIPE = 4
+_RECIPE = ("parts.py", "probes.py", "graphs/*.py", "modules/*.py")
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
 
 
@@ -87,11 +86,17 @@ def older_text_versions(heads: dict[Path, HeadFile]) -> list[int]:
     return sorted({head.spec.text_version for head in heads.values() if head.spec.reads_text_features} - {TEXT_VERSION})
 
 
+def recipe_of(package: Path) -> str:
+    """Other exporting code makes other graphs of the same weights, so a cached bundle must not outlive it."""
+    code = (path.read_text(encoding="utf-8") for pattern in _RECIPE for path in sorted(package.glob(pattern)))
+    return hashlib.sha256("".join(code).encode()).hexdigest()[:12]
+
+
 def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
     """All that goes into a bundle but the hub's models, whose revisions are known only once they load."""
     prompt_text = json.dumps([prompts.as_caption(subject) for each in PROMPT_SETS.values() for subject in each])
     return {
-        "recipe": f"{FORMAT_VERSION}.{_RECIPE}",
+        "recipe": f"{FORMAT_VERSION}.{recipe_of(Path(__file__).parent)}",
         "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
         "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
         **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},
