@@ -89,7 +89,7 @@ class Parts:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
         for name, write, trial in (
             (DETECT, write_detector, as_input(meme, 544, 544)),
-            (RECOGNISE, write_recogniser, as_input(meme[5:55], 640, 32)),
+            (RECOGNISE, write_recogniser, as_input(meme[5:55], 640, 24)),
         ):
             write(sources.ocr_models()[name], self.folder / graph_file(name))
             write_faster(self.folder, name, {"x": trial})
@@ -112,7 +112,7 @@ class Parts:
         example, trial = {"pixels": self._pixels(2)}, {"pixels": self._pixels(1)}
         self.revisions[self.backbone.spec.name] = self.backbone.revision
         pooling = attention_pooling(self.backbone.picture)
-        encoder = FeaturesAndPatches(self.backbone.picture) if pooling else self.backbone.picture
+        encoder = FeaturesAndPatches(self.backbone.picture, pooling) if pooling else self.backbone.picture
         self._export("clip-picture", encoder, ["features", "patches"] if pooling else ["features"], example, trial)
         feeds = [{"pixels": clip_pixels(picture, self.backbone.spec)[None]} for picture in probes.pictures(13, seed=0)]
         write_faster(self.folder, "clip-picture", feeds[-1], feeds[:-1])

@@ -3,10 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from inference.budget import WORK, Budget, OverBudget, TimedBudget
 from inference.detectors.categories import Categories, load_categories
@@ -18,8 +18,10 @@ from inference.detox.words import WordFinder
 from inference.errors import BadPost, SetupError
 from inference.interpret.cache import DescriptionCache, MemoryCache
 from inference.interpret.opinion import Escalation
+from inference.runtime.batching import Batcher
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
+from inference.runtime.pool import ModelPool
 from inference.scores import INTERPRETED
 from inference.text.lists.lexicon import PREFIX
 from inference.timing import Stopwatch
@@ -33,6 +35,7 @@ from moderation.judging.judgement import Judgement
 from moderation.judging.readings import Readings
 from moderation.judging.reasons import reasons_for
 from moderation.judging.reposts import RepostCache
+from moderation.judging.short_texts import GROUP, GROUPS_AT_ONCE, read_together, short_text_of
 from moderation.judging.verdicts import verdict_of
 from moderation.policy.breaker import Breaker
 from moderation.policy.rulebook import Rulebook
@@ -46,6 +49,14 @@ from moderation.settings import ModerationSettings
 CLEANINGS_AT_ONCE = 2
 
 log = logging.getLogger("moderation")
+
+
+class Request(NamedTuple):
+    """The arguments of `judge`."""
+
+    post: ReceivedPost
+    source: Source | None = None
+    is_live: bool = True
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,7 @@ class ModerationService:
         self._breaker = Breaker() if with_breaker else None
         self._opinion_breaker = Breaker() if with_breaker else None
         self._loading, self._cleanings = threading.Lock(), threading.Semaphore(CLEANINGS_AT_ONCE)
+        self._short_texts = Batcher(runtime, "short_texts", self.judge_quick, GROUP, pool=ModelPool(GROUPS_AT_ONCE))
         self.model_version = runtime.bundle.version
         self.opinions = SecondOpinions(
             models, runtime.bundle.manifest.heads, settings, descriptions or MemoryCache(), runtime.stopwatch
@@ -160,18 +172,23 @@ class ModerationService:
 
         A post that `is_live` counts towards the breaker. One that comes back with a reviewer's decision does not.
         """
-        rulebook, categories = self._rules_for(post.metadata)
-        judgement = self._judge_with(rulebook, categories).judge(post.content, self._reposts)
-        if isinstance(judgement, BadPost):
-            return JudgedPost(verdict_of(post, judgement, source, self.model_version, rulebook), judgement)
-        if self._breaker and is_live:
-            judgement = judgement.decided(self._breaker.guard(judgement.decision, rulebook.policy.breaker))
-        escalation = self.opinions.escalation(rulebook, judgement, f"{post.id} {post.revision}")
-        text = post.content.text if isinstance(post.content, Content) else None
-        find = partial(self._words_behind, rulebook, Budget(WORK, judgement.cost))
-        reasons = reasons_for(judgement, text, rulebook, find if self._settings.reason_spans else None)
-        verdict = verdict_of(post, judgement, source, self.model_version, rulebook, reasons)
-        return JudgedPost(verdict, judgement, escalation)
+        request = Request(post, source, is_live)
+        if short_text_of(post) and (judged := self._short_texts.map([request], urgent=True)[0]):
+            return judged
+        rulebook, categories = self._rules
+        return self._judge(request, self._models.under(rulebook.lexicon), rulebook, categories)
+
+    def judge_quick(self, requests: Sequence[Request]) -> list[JudgedPost | None]:
+        """Judge short texts together on this thread. Any post that would hold up the rest is left to `judge`."""
+        rulebook, categories = self._rules
+        # Finding the words behind a score takes many runs of the model.
+        texts = [None if self._settings.reason_spans else short_text_of(each.post) for each in requests]
+        models = self._models.under(rulebook.lexicon)
+        models, quick = read_together(list(filter(None, texts)), models, rulebook, self._reposts)
+        return [
+            self._judge(request, models, rulebook, categories) if text in quick else None
+            for request, text in zip(requests, texts, strict=True)
+        ]
 
     def refuse(self, post: ReceivedPost, cause: BadPost, source: Source | None = None) -> Verdict:
         """Give an `error` verdict without running any model."""
@@ -233,6 +250,21 @@ class ModerationService:
     @cached_property
     def _cleaning_models(self) -> CleaningModels:
         return CleaningModels.load(self._runtime, self._models.clip)
+
+    def _judge(self, request: Request, models: Models, rulebook: Rulebook, categories: Categories) -> JudgedPost:
+        post, source, is_live = request
+        rulebook = rulebook.for_post(post.metadata)
+        judgement = Judge(models, rulebook, categories).judge(post.content, self._reposts)
+        if isinstance(judgement, BadPost):
+            return JudgedPost(verdict_of(post, judgement, source, self.model_version, rulebook), judgement)
+        if self._breaker and is_live:
+            judgement = judgement.decided(self._breaker.guard(judgement.decision, rulebook.policy.breaker))
+        escalation = self.opinions.escalation(rulebook, judgement, f"{post.id} {post.revision}")
+        text = post.content.text if isinstance(post.content, Content) else None
+        find = partial(self._words_behind, rulebook, Budget(WORK, judgement.cost))
+        reasons = reasons_for(judgement, text, rulebook, find if self._settings.reason_spans else None)
+        verdict = verdict_of(post, judgement, source, self.model_version, rulebook, reasons)
+        return JudgedPost(verdict, judgement, escalation)
 
     def _rules_for(self, metadata: Mapping[str, Any]) -> tuple[Rulebook, Categories]:
         rulebook, categories = self._rules

@@ -1,7 +1,7 @@
 """Rewrites an fp32 transformer for a CPU: attention and activations fused, and the large matrix products in int8."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,14 @@ import onnxruntime
 from onnx_ir.passes import common as passes
 from onnxscript.rewriter.ort_fusions import erfgelu, gelu, mha, sdpa, sdpa_via_mha
 
-from exporters.graphs.int8_weights import BLOCK, ROTATION, InputPlan
+from exporters.graphs.int8_weights import BLOCK, InputPlan
 from inference.arrays import Array
 
 Feed = Mapping[str, Array]
 CONTRIB = "com.microsoft"
 # A smaller product is no faster in int8, once its input has been rounded.
 _NARROWEST = 256
+_ORIGINS = {"LayerNormalization": "norm", "FastGelu": "activation", "MultiHeadAttention": "attention"}
 
 
 def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
@@ -28,6 +29,7 @@ def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
     samples = _sample(model, [str(value.name) for value in products], calibration) if products else []
     # With a mask, the fused attention is slower than its parts.
     fuse(model, attention="mask" not in calibration[0])
+    approximate_gelu(model.graph)
     for nodes, rows in zip(products.values(), samples, strict=True):
         _replace(model.graph, nodes, rows)
     save_tidied(model, target)
@@ -73,6 +75,13 @@ def fuse(model: ir.Model, *, attention: bool) -> None:
         sdpa_via_mha.replace_sdpa_by_mha(model)
 
 
+def approximate_gelu(nodes: Iterable[ir.Node]) -> None:
+    """The form with tanh takes half the time, and differs by far less than rounding to a byte does."""
+    for node in (each for each in nodes if each.op_type == "Gelu"):
+        node.domain, node.op_type = CONTRIB, "FastGelu"
+        node.attributes.clear()
+
+
 def constant(value: ir.Value | None) -> Array | None:
     return value.const_value.numpy() if value is not None and value.const_value is not None else None
 
@@ -95,10 +104,22 @@ def _sample(model: ir.Model, names: list[str], feeds: Sequence[Feed]) -> list[Ar
     return [np.concatenate(rows) for rows in zip(*by_feed, strict=True)]
 
 
+def _origin(value: ir.Value | None) -> str:
+    """Which part of a transformer the value comes from, if it is one that needs less than the usual care."""
+    node = value.producer() if value is not None else None
+    before = node.inputs[0].producer() if node and node.inputs[0] is not None else None
+    if node and node.op_type == "Reshape" and before and before.op_type == "Transpose":
+        return "attention"
+    return _ORIGINS.get(node.op_type, "") if node else ""
+
+
 def _replace(graph: ir.Graph, nodes: Sequence[ir.Node], rows: Array) -> None:
     """The nodes share their input, which is rounded once for all of them."""
     tape, weights = ir.tape.Tape(), [weight for node in nodes if (weight := _weight(node)) is not None]
-    plan = InputPlan.fit(rows, np.hstack(weights))
+    origin = _origin(source := nodes[0].inputs[0])
+    # Attention's averages have no spikes, and an activation is centred already and is the costliest to rotate.
+    block = {"attention": 1, "activation": BLOCK // 2}.get(origin, BLOCK)
+    plan = InputPlan.fit(rows, np.hstack(weights), block=block, centred=block == BLOCK)
 
     def op(kind: str, *inputs: ir.Value | Array | None, domain: str = "", **attributes: int) -> ir.Value:
         values = [stored(each) if isinstance(each, np.ndarray) else each for each in inputs]
@@ -110,26 +131,33 @@ def _replace(graph: ir.Graph, nodes: Sequence[ir.Node], rows: Array) -> None:
         return graph.initializers[name]
 
     one, zero, last = np.array(1, np.float32), np.array(128, np.uint8), np.array([-1])
-    source = nodes[0].inputs[0]
-    centred = op("Sub", op("Reshape", source, np.array([-1, len(plan.gain)])), plan.centre)
-    blocks = op("Reshape", op("Mul", centred, plan.gain), np.array([-1, BLOCK]))
-    rotated = op("Reshape", op("MatMul", blocks, ROTATION), op("Shape", centred))
-    peak = op(
-        "Max", op("ReduceMax", rotated, last), op("Neg", op("ReduceMin", rotated, last)), np.array(1e-9, np.float32)
-    )
-    row_scale = op("Div", peak, np.array(127, np.float32))
-    scales = op("Reshape", row_scale, last)
-    rounded = op("QuantizeLinear", rotated, scales, op("Expand", zero, op("Shape", scales)), axis=0)
+    centred = op("Sub", source, plan.centre) if plan.centre.any() else source
+    rotated = op("Mul", centred, plan.gain)
+    if block > 1:
+        rotated = op("MatMul", op("Reshape", rotated, np.array([-1, block])), plan.rotation)
+    # Normalised rows are all of one size. Any other row gets its own scale, which keeps its outliers from the rest.
+    if origin == "norm":
+        scale, row_scale = plan.fixed_scale(rows), None
+        rounded = op("QuantizeLinear", op("Reshape", rotated, op("Shape", source)), scale, zero)
+    else:
+        rotated = op("Reshape", rotated, np.array([-1, len(plan.gain)]))
+        extremes = op("ReduceMax", rotated, last), op("Neg", op("ReduceMin", rotated, last))
+        scale, row_scale = one, op("Div", op("Max", *extremes, np.array(1e-9, np.float32)), np.array(127, np.float32))
+        scales = op("Reshape", row_scale, last)
+        rounded = op("QuantizeLinear", rotated, scales, op("Expand", zero, op("Shape", scales)), axis=0)
     exact = op("Gather", centred, plan.exact, axis=-1) if len(plan.exact) else None
     for node, weight in zip(nodes, weights, strict=True):
         matrix, column_scale = plan.rounded(weight)
-        result = op("MatMulIntegerToFloat", rounded, matrix, one, column_scale, zero, domain=CONTRIB)
-        result = op("Mul", result, row_scale)
+        replaced, bias = with_bias(node.outputs[0], weight.shape[1])
+        bias, factors = bias + plan.centre @ weight, (rounded, matrix, scale, column_scale, zero)
+        if row_scale is None:
+            result = op("MatMulIntegerToFloat", *factors, None, bias, domain=CONTRIB)
+        else:
+            result = op("Mul", op("MatMulIntegerToFloat", *factors, domain=CONTRIB), row_scale)
+            shape = op("Concat", op("Shape", source, end=-1), np.array([weight.shape[1]]), axis=0)
+            result = op("Add", op("Reshape", result, shape), bias)
         if exact is not None:
             result = op("Add", result, op("MatMul", exact, weight[plan.exact]))
-        replaced, bias = with_bias(node.outputs[0], weight.shape[1])
-        shape = op("Concat", op("Shape", source, end=-1), np.array([weight.shape[1]]), axis=0)
-        result = op("Add", op("Reshape", result, shape), bias + plan.centre @ weight)
         ir.convenience.replace_all_uses_with(replaced, result, replace_graph_outputs=True)
     graph.insert_before(nodes[0], tape.nodes)
 

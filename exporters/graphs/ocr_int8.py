@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx_ir as ir
 import onnxruntime
 
-from exporters.graphs.int8 import CONTRIB, constant, save_tidied, with_bias
+from exporters.graphs.int8 import CONTRIB, approximate_gelu, constant, save_tidied, with_bias
 from exporters.graphs.int8_weights import in_bytes
 from inference.arrays import Array
 
@@ -18,7 +18,8 @@ _SMALLEST_ALPHABET = 10_000
 
 
 def write_ocr_int8(source: Path, target: Path) -> None:
-    _fold_constants(source, target)
+    # Paddle adds each convolution's bias in a node of its own.
+    _optimise(source, target, onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC)
     model = ir.load(target)
     model.opset_imports[CONTRIB] = 1
     for node in list(model.graph):
@@ -38,14 +39,21 @@ def write_ocr_int8(source: Path, target: Path) -> None:
             continue
         ir.convenience.replace_all_uses_with(replaced, result)
     save_tidied(model, target)
+    # This cancels the transpositions inside each pair, and makes one node of its GELU.
+    _optimise(target, target, onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+    model = ir.load(target)
+    products = (node for node in model.graph if node.op_type == "DynamicQuantizeMatMul")
+    approximate_gelu([user for node in products for user in node.successors()])
+    save_tidied(model, target)
 
 
-def _fold_constants(source: Path, target: Path) -> None:
-    """Paddle adds each convolution's bias in a node of its own."""
+def _optimise(source: Path, target: Path, level: onnxruntime.GraphOptimizationLevel) -> None:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.graph_optimization_level = level
     options.optimized_model_filepath = str(target)
-    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    onnxruntime.InferenceSession(
+        source.read_bytes(), options, ["CPUExecutionProvider"], disabled_optimizers={"SkipLayerNormFusion"}
+    )
 
 
 def _widens_or_narrows(weight: Array) -> bool:

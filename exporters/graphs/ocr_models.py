@@ -11,12 +11,15 @@ _NEGLIGIBLE = 1e-15
 
 
 def write_detector(source: Path, target: Path) -> None:
-    onnx.save(_without_denormals(onnx.load(source)), target)
+    model = _without_denormals(onnx.load(source))
+    _take_bytes(model.graph)
+    onnx.save(model, target)
 
 
 def write_recogniser(source: Path, target: Path) -> None:
     model = _without_denormals(onnx.load(source))
     _take_any_height(model.graph)
+    _take_bytes(model.graph)
     _give_only_the_best(model.graph)
     del model.graph.value_info[:]
     onnx.save(model, target)
@@ -39,6 +42,19 @@ def _take_any_height(graph: onnx.GraphProto) -> None:
         attribute.ints[0] = 1
     graph.node.insert(index, rows)
     graph.input[0].type.tensor_type.shape.dim[2].dim_param = "height"
+
+
+def _take_bytes(graph: onnx.GraphProto) -> None:
+    """The host then copies a quarter as much, and a GPU does the scaling."""
+    pixels = graph.input[0]
+    for node in (each for each in graph.node if each.input[:1] == [pixels.name]):
+        node.input[0] = "from_minus_one"
+    constants = {"half_range": 127.5, "one": 1}
+    graph.initializer.extend(numpy_helper.from_array(np.array(v, np.float32), name) for name, v in constants.items())
+    graph.node.insert(0, helper.make_node("Sub", ["from_zero", "one"], ["from_minus_one"]))
+    graph.node.insert(0, helper.make_node("Div", ["as_floats", "half_range"], ["from_zero"]))
+    graph.node.insert(0, helper.make_node("Cast", [pixels.name], ["as_floats"], to=TensorProto.FLOAT))
+    pixels.type.tensor_type.elem_type = TensorProto.UINT8
 
 
 def _give_only_the_best(graph: onnx.GraphProto) -> None:

@@ -1,4 +1,4 @@
-"""The gradient through SigLIP's attention pooling, written as a forward pass: ONNX Runtime has no autograd."""
+"""SigLIP's attention pooling, and the gradient through it as a forward pass: ONNX Runtime has no autograd."""
 
 import math
 from typing import Any
@@ -14,14 +14,34 @@ def attention_pooling(encoder: PictureEncoder) -> Any | None:
     return next((m for m in encoder.modules() if type(m).__name__ == "SiglipMultiheadAttentionPoolingHead"), None)
 
 
+def _probes(pooling: Any) -> Tensor:
+    """For each head, what a patch is multiplied by to give its logit: the one query, folded into the keys' matrix."""
+    attention = pooling.attention
+    heads, width = attention.num_heads, attention.head_dim
+    to_query, to_key, _ = attention.in_proj_weight.chunk(3)
+    query = (pooling.probe.flatten() @ to_query.T + attention.in_proj_bias.chunk(3)[0]).view(heads, width, 1)
+    probes: Tensor = (query * to_key.view(heads, width, -1)).sum(1) / math.sqrt(width)
+    return probes
+
+
 class FeaturesAndPatches(nn.Module):
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, pooling: Any) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, attention = encoder, pooling.attention
+        self.finish = nn.ModuleList([attention.out_proj, pooling.layernorm, pooling.mlp])
+        to_value = attention.in_proj_weight.chunk(3)[2].unflatten(0, (attention.num_heads, -1)).transpose(1, 2)
+        self.probes, self.to_value, self.value_bias = (
+            nn.Parameter(each.contiguous().clone(), requires_grad=False)
+            for each in (_probes(pooling).T, to_value, attention.in_proj_bias.chunk(3)[2])
+        )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.encoder.tower.encode(self.encoder.scaled(pixels))
-        return nn.functional.normalize(output.pooler_output, dim=-1), output.last_hidden_state
+        """Averaging the patches before projecting them gives the same features for a hundredth of the work."""
+        patches = self.encoder.tower.encode(self.encoder.scaled(pixels)).last_hidden_state
+        project, norm, mlp = self.finish
+        means = (patches @ self.probes).softmax(dim=1).transpose(1, 2) @ patches
+        pooled = project((means.transpose(0, 1) @ self.to_value).transpose(0, 1).flatten(1) + self.value_bias)
+        return nn.functional.normalize(pooled + mlp(norm(pooled)), dim=-1), patches
 
 
 class Attribution(nn.Module):
@@ -33,10 +53,8 @@ class Attribution(nn.Module):
         """The gradient of `features · direction` at `patches`, and the features of each patch pooled alone."""
         attention = self.pooling.attention
         heads, width = attention.num_heads, attention.head_dim
-        to_query, to_key, to_value = attention.in_proj_weight.chunk(3)
-        query_bias, _, value_bias = attention.in_proj_bias.chunk(3)
-        query = (self.pooling.probe.flatten() @ to_query.T + query_bias).view(heads, width, 1)
-        probes = (query * to_key.view(heads, width, -1)).sum(1) / math.sqrt(width)
+        to_value, value_bias = attention.in_proj_weight.chunk(3)[2], attention.in_proj_bias.chunk(3)[2]
+        probes = _probes(self.pooling)
         weights = (patches @ probes.T).softmax(dim=1)
         values = (patches @ to_value.T + value_bias).unflatten(-1, (heads, width))
         pooled = attention.out_proj((weights.unsqueeze(-1) * values).sum(1).flatten(1))

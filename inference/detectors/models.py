@@ -99,6 +99,12 @@ class Models:
         models.text_scorer = self.text_scorer.under(lexicon)
         return models
 
+    def having_read(self, texts: Sequence[str], *, screened: bool) -> Self:
+        """The same models, after reading short texts in batches. `text` then has little left to do for them."""
+        models = copy.copy(self)
+        models.text_scorer = self.text_scorer.having_read(texts, screened=screened and self._may_screen)
+        return models
+
     def load_head(self, spec: HeadSpec) -> Head:
         """A head that was trained on an older text model gets that model."""
         is_older = spec.text_version != self._runtime.bundle.manifest.text_version

@@ -11,6 +11,8 @@ from inference.text.tokens import Normalised
 GRAPH = "screen"
 LOWEST_THRESHOLD = 0.5
 """It was fitted to let through no text that scores this much. A policy that acts on less needs the text model."""
+LONGEST = 400
+"""In characters."""
 _HIGHEST_LOGIT = -2.5
 _MOST_UNKNOWN = 0.2
 
@@ -18,7 +20,7 @@ _MOST_UNKNOWN = 0.2
 def is_plain_english(written: str, normalised: Normalised) -> bool:
     """Whether it has no foreign word, no word in disguise, and few that are in no dictionary."""
     words = normalised.words
-    if normalised.treated_as is not ENGLISH or not normalised.text().isascii():
+    if len(written) > LONGEST or normalised.treated_as is not ENGLISH or not normalised.text().isascii():
         return False
     if any(word.text != written[word.start : word.end].lower().replace("’", "'") for word in words):
         return False

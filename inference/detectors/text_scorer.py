@@ -16,7 +16,6 @@ from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
 from inference.runtime.device import Runtime
 from inference.runtime.gpu import Profile
-from inference.runtime.pool import ModelPool
 from inference.scores import FORMULAS, WORDING_SCORES
 from inference.text.lists.lexicon import NO_LEXICON, Lexicon, Matches
 from inference.text.normalise import normalise
@@ -30,7 +29,6 @@ OVERLAP = 32
 _BATCH = 32
 _PADDING = 3
 _LIKE_LENGTH = 12
-_LONGEST_SCREENED = 400
 _SHORT = 8
 """A text of at most this many windows goes ahead of pictures."""
 PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WINDOW)))
@@ -50,8 +48,8 @@ class ScoredText:
 class _Cut(NamedTuple):
     normalised: Normalised
     windows: list[list[int]]
-    logits: Array | None = None
-    """The screen's, if it passed the text."""
+    encoded: Sequence[Array] = ()
+    """The text model's outputs, or the screen's estimate of them, if they are known already."""
 
 
 def _padded(windows: Sequence[list[int]]) -> dict[str, Array]:
@@ -88,17 +86,30 @@ class TextScorer:
         # A run costs a CPU as much as 20 tokens do, padding included, so only windows of like length go together.
         spread = WINDOW + 1 if runtime.gpu_shapes else _LIKE_LENGTH
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
-        # Python runs one thread at a time, and is far faster when one takes text after text than when dozens compete.
-        self._first_look = Batcher(runtime, "screen", self._look, _BATCH, pool=ModelPool(1))
         screens = runtime.settings.text_screen and runtime.bundle.has_graph(SCREEN_GRAPH) and not older_version
         self._screen = Screen(runtime.bundle) if screens else None
         self.lexicon = NO_LEXICON
+        self._read: Mapping[str, _Cut] = {}
 
     def under(self, lexicon: Lexicon) -> Self:
         """The same model, which also scores the lexicon's lists and does not count its allowed words as rude."""
         scorer = copy.copy(self)
         scorer.lexicon = lexicon
         return scorer
+
+    def having_read(self, texts: Sequence[str], *, screened: bool) -> Self:
+        """The same model, after reading in batches those texts that fit one window. `score_what_fits` reuses that."""
+        wanted = list({*texts, *map(self.lexicon.without_allowed, texts)})
+        cuts = zip(wanted, self._look(wanted, screened), strict=True)
+        read = {text: cut for text, cut in cuts if len(cut.windows) == 1}
+        doubted = [text for text, cut in read.items() if not cut.encoded]
+        encoded = self._encoder.map([read[text].windows[0] for text in doubted], urgent=True)
+        scorer = copy.copy(self)
+        scorer._read = read | {t: read[t]._replace(encoded=each) for t, each in zip(doubted, encoded, strict=True)}
+        return scorer
+
+    def has_read(self, text: str) -> bool:
+        return text in self._read
 
     def score(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[ScoredText]:
         """A long text is read in overlapping windows and scores as its worst one. Raises `OverBudget`."""
@@ -128,30 +139,29 @@ class TextScorer:
         return [self._scored(text, cut.normalised, each) for text, cut, each in zip(texts, cuts, encoded, strict=True)]
 
     def _score_start(self, text: str, budget: Budget, screened: bool) -> ScoredText:
-        is_short = screened and len(text) <= _LONGEST_SCREENED
-        ((normalised, every, logits),) = self._first_look.map([text], urgent=True) if is_short else [self._cut(text)]
+        normalised, every, encoded = self._read.get(text) or self._look([text], screened)[0]
         windows: list[list[int]] = []
         for ids in every:
             budget.charge(_price(ids))
             if budget.is_overdrawn and len(windows) >= _SHORT:
                 break
             windows.append(ids)
-        return self._scored(text, normalised, self._run([windows])[0] if logits is None else [logits, np.empty(0)])
+        return self._scored(text, normalised, encoded or self._run([windows])[0])
 
     def _cut(self, text: str) -> _Cut:
         normalised = self._normalise(text)
         return _Cut(normalised, self._windows(normalised.text()))
 
-    def _look(self, texts: Sequence[str]) -> list[_Cut]:
+    def _look(self, texts: Sequence[str], screened: bool) -> list[_Cut]:
         cuts = list(map(self._cut, texts))
-        if not self._screen:
+        if not (screened and self._screen):
             return cuts
         plain = [
             n for n, cut in enumerate(cuts) if len(cut.windows) == 1 and is_plain_english(texts[n], cut.normalised)
         ]
         estimates = self._screen.logits(**_padded([cuts[n].windows[0] for n in plain])) if plain else []
         for n, logits in zip(plain, estimates, strict=True):
-            cuts[n] = cuts[n]._replace(logits=logits)
+            cuts[n] = cuts[n]._replace(encoded=() if logits is None else (logits, np.empty(0)))
         return cuts
 
     def _windows(self, text: str) -> list[list[int]]:

@@ -56,10 +56,10 @@ class WordFinder:
         With `only_rude`, a word is marked only if it raises those scores by itself, and more than any message score.
         """
         self._scorer, self._scores, self._budget, self._only_rude = scorer, scores, budget, only_rude
+        self._known: dict[str, Mapping[str, float]] = {}
 
     def scores(self, texts: Sequence[str]) -> Array:
-        scored = self._scorer.score(texts, self._budget)
-        return np.array([max(each.scores[name] for name in self._scores) for each in scored])
+        return np.array([max(each[name] for name in self._scores) for each in self._all_scores(texts)])
 
     def find(self, text: str) -> list[Passage]:
         """The abusive passages of a text that was flagged, or else its worst one. Stops one past the limit."""
@@ -84,6 +84,12 @@ class WordFinder:
         drop, alone = scores[0] - scores[1 : len(words) + 1], scores[len(words) + 1 :]
         return np.asarray(np.maximum(drop, 0) + alone**2 * 0.75)
 
+    def _all_scores(self, texts: Sequence[str]) -> list[Mapping[str, float]]:
+        """The search asks about most texts more than once."""
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        self._known.update((each.written, each.scores) for each in self._scorer.score(new, self._budget))
+        return [self._known[text] for text in texts]
+
     def _mark(self, text: str) -> tuple[Span, ...]:
         words = [
             (t.start, t.end) for t in editable(text).tokens if t.kind in {"word", "emoji"} and not t.text.isdigit()
@@ -91,8 +97,8 @@ class WordFinder:
         allowed = self._scorer.lexicon.allowed(text)
         words = [word for word in words if not any(start <= word[0] < end for start, end in allowed)]
         if self._only_rude:
-            alone = self._scorer.score([text[start:end] for start, end in words], self._budget)
-            words = [word for word, each in zip(words, alone, strict=True) if self._is_rude(each.scores)]
+            alone = self._all_scores([text[start:end] for start, end in words])
+            words = [word for word, each in zip(words, alone, strict=True) if self._is_rude(each)]
         marked: list[Span] = []
         for _ in range(_ROUNDS):
             rest = [word for word in words if word not in marked]

@@ -41,7 +41,7 @@ def correct_typo(word: str) -> str:
         return word
     swapped = (word[:i] + word[i + 1] + word[i] + word[i + 2 :] for i in range(len(word) - 1))
     completed = (word[:i] + c + word[i:] for i in range(1, len(word) + 1) for c in string.ascii_lowercase)
-    best = max(itertools.chain(swapped, completed), key=frequency)
+    best = max(filter(frequencies("en").get, itertools.chain(swapped, completed)), key=frequency, default=word)
     return best if frequency(best) >= COMMON else word
 
 

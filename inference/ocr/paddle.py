@@ -14,7 +14,7 @@ from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
 
 _LINE_HEIGHT = 48
-_SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 32, 0.82, 0.05
+_SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 24, 0.82, 0.1
 _TALLEST_PANEL = 1400
 _LARGEST_PANEL = 1_400_000
 _WIDEST_LINE = 2400
@@ -25,10 +25,7 @@ _SPACE_PROBABILITY = 0.1
 def as_input(pixels: Array, width: int, height: int) -> Array:
     shrinking = height < pixels.shape[0]
     resized = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
-    scaled = np.stack(cv2.split(resized)[::-1])[None].astype(np.float32)
-    scaled /= 127.5
-    scaled -= 1
-    return scaled
+    return np.stack(cv2.split(resized)[::-1])[None]
 
 
 class Detector:
@@ -70,7 +67,7 @@ class Recogniser:
         return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT, tally)
 
     def skim(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
-        """The same from little over half the pixels, which is what the model's time goes by."""
+        """The same from under half the pixels, in half the time."""
         margin = round(_SKIMMED_MARGIN * len(crop))
         width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
         return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height, tally)

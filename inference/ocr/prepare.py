@@ -7,8 +7,8 @@ import cv2
 from inference.arrays import Array
 from inference.pictures.scaling import panel_side
 
-_SMALLEST_SIDE = 416
-_USUAL_SIDE = 512
+_SMALLEST_SIDE = 352
+_USUAL_SIDE = 416
 _MOST_PIXELS = 3_000_000
 _TALLEST_DENOISED = 128
 

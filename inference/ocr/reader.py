@@ -25,7 +25,7 @@ from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 
 _ReadLine = Callable[[Line, Array, Budget], Job[Line]]
 _SURE_OF_A_SKIM = 0.96
-_SMALL_LINE = 13
+_SMALL_LINE = 10
 _NARROWEST_WORD = 1.5
 """In line heights. What is narrower and unclear is nearly always a shape, and gets no further tries."""
 
@@ -68,7 +68,7 @@ class CaptionReader:
             lines = self._read_all(found, pixels, budget)
             # The detector breaks these scripts into pieces and drops some. It does better on smaller copies.
             is_unfamiliar = any(line.devanagari or CYRILLIC.letter.search(line.text) for line in lines)
-            for zoom in (0.6, 0.45) if is_unfamiliar else ():
+            for zoom in (0.74, 0.55) if is_unfamiliar else ():
                 scale = prepare.detection_scale(*image.size, zoom)
                 (again,) = self._run([self._detector.find(pixels, scale, budget)])
                 lines = max(lines, self._read_all(again, pixels, budget), key=_amount_read)
@@ -118,8 +118,8 @@ class CaptionReader:
         scale = prepare.detection_scale(width, height)
         lines = yield from self._detector.find(pixels, scale, budget)
         # A screenshot's small print survives shrinking only in part.
-        if scale < 0.8 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
-            scale = min(1.0, prepare.detection_scale(width, height, zoom=2.25))
+        if scale < 0.7 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
+            scale = min(1.0, prepare.detection_scale(width, height, zoom=2.75))
             lines = yield from self._detector.find(pixels, scale, budget)
         return lines
 

@@ -15,7 +15,7 @@ Size = tuple[int, int]
 DETECT, RECOGNISE = "ocr-detect", "ocr-recognise"
 BATCHES: Mapping[str, Mapping[Size, int]] = {
     DETECT: {(544, 544): 16, (768, 768): 8, (1280, 1280): 1},
-    RECOGNISE: {(32, 320): 64, (32, 640): 64, (32, 1280): 16, (48, 320): 32, (48, 1280): 16},
+    RECOGNISE: {(24, 400): 64, (24, 1280): 32, (48, 1280): 16},
 }
 """Each size, smallest first, and how many inputs of it make a batch."""
 _COLUMNS_A_STEP = 8
@@ -55,7 +55,7 @@ class OcrGraph:
         fixed = cache(lambda size, count: runtime.graph(name, threads=1, profile=profile_of(size, count)))
         for size, most in batches.items() if runtime.device != "cpu" else ():  # Plans them before the first post.
             for count in {1, most}:
-                fixed(size, count)(x=np.zeros((count, 3, *size), np.float32))
+                _run(fixed(size, count), np.zeros((count, 3, *size), np.uint8))
         return cls(any_size, name, batches, fixed)
 
     @property
@@ -74,21 +74,26 @@ class OcrGraph:
         """Each input's outputs. The inputs all have one `size_for`, and are at most a batch."""
         size = self.size_for(inputs[0])
         if size is None or self.fixed is None:
-            return [self.any_size(x=each) for each in inputs]
+            return [_run(self.any_size, each) for each in inputs]
         if len(inputs) > max(1, _FEW * self.most(size)):
             return _padded_run(self.fixed(size, self.most(size)), inputs, size, self.most(size))
         return [_padded_run(self.fixed(size, 1), [each], size, 1)[0] for each in inputs]
 
 
+def _run(graph: Graph, pixels: Array) -> list[Array]:
+    """PaddleOCR's own graphs, and an older bundle's, take floats."""
+    return graph(x=pixels if graph.takes_bytes else pixels.astype(np.float32) / 127.5 - 1)
+
+
 def _padded_run(graph: Graph, inputs: Sequence[Array], size: Size, count: int) -> list[list[Array]]:
-    batch = np.zeros((count, 3, *size), np.float32)
+    batch = np.zeros((count, 3, *size), np.uint8)
     for row, each in zip(batch, inputs, strict=False):
         # Both models pool over the whole input. Padding with more of the same leaves those averages as they were.
         height, width = each.shape[2:]
         for top in range(0, size[0], height):
             for left in range(0, size[1], width):
                 row[:, top : top + height, left : left + width] = each[0, :, : size[0] - top, : size[1] - left]
-    outputs = graph(x=batch)
+    outputs = _run(graph, batch)
     return [[_cut(output[row : row + 1], *each.shape[2:]) for output in outputs] for row, each in enumerate(inputs)]
 
 

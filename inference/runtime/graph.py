@@ -71,6 +71,10 @@ class Graph:
         return list(self._session.get_inputs()[0].shape)
 
     @property
+    def takes_bytes(self) -> bool:
+        return bool(self._session.get_inputs()[0].type == "tensor(uint8)")
+
+    @property
     def output_names(self) -> list[str]:
         return [output.name for output in self._session.get_outputs()]
 

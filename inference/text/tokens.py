@@ -74,22 +74,22 @@ class Spelling(Protocol):
 
 def tokenise(text: str, spelling: Spelling) -> Iterator[Token]:
     for match in _PIECE.finditer(text):
-        piece, (start, end) = match.group(), match.span()
-        if match["link"]:
+        kind, piece, (start, end) = match.lastgroup, match.group(), match.span()
+        if kind == "link":
             yield Token("link", start, end, "link")
-        elif match["emoticon"]:
+        elif kind == "emoticon":
             yield Token(_EMOTICONS[piece.casefold()], start, end, "emoji")
-        elif match["emoji"]:
+        elif kind == "emoji":
             name = emoji.demojize(piece, delimiters=("", " ")).replace("_", " ").lower()
             yield Token(regex.sub(r" \S+ skin tone", "", lookalikes.visible(name)).strip(), start, end, "emoji")
-        elif match["spaced"]:
+        elif kind == "spaced":
             yield from spelling.spaced(piece, start, 1 + len(match["gap"]))
-        elif match["hashtag"]:
+        elif kind == "hashtag":
             for part in _CAMEL_CASE_PART.finditer(text, start + 1, end):
                 yield Token(spelling.word(part.group()), *part.span())
-        elif match["mention"] and english.frequency(spelling.word(piece)) < english.COMMON:
+        elif kind == "mention" and english.frequency(spelling.word(piece)) < english.COMMON:
             yield Token("@user", start, end, "mention")
-        elif match["punctuation"]:
+        elif kind == "punctuation":
             yield Token(lookalikes.fold(piece[0], in_latin_text=True)[:1], start, end, "punctuation")
         else:
             yield Token(spelling.word(piece), start, end)

@@ -41,8 +41,9 @@ class Figures(BaseModel):
         ratios = {"repost against first sight": self.runs["reposts"].per_second / bare}
         if self.baseline_per_second:
             ratios["against the baseline"] = bare / max(self.baseline_per_second.values())
-        if through_kafka := self.runs.get("memes through Kafka"):
-            ratios["Kafka against bare"] = through_kafka.per_second / bare
+        for kind, name in (("memes", "Kafka against bare"), ("texts", "Kafka against bare, for texts")):
+            if through_kafka := self.runs.get(f"{kind} through Kafka"):
+                ratios[name] = through_kafka.per_second / self.runs[kind].per_second
         return ratios
 
     def table(self) -> Table:

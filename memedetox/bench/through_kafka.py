@@ -1,7 +1,6 @@
 """A real classify worker behind a broker, on topics of its own."""
 
 import contextlib
-import json
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -38,27 +37,30 @@ class _Load:
     def run(self, messages: Sequence[bytes], *, rate: float | None = None, at_once: int = 512) -> Run:
         """At a steady `rate`, latency counts from when a post was due, so that a stall cannot hide itself."""
         started, waiting, latencies = time.perf_counter(), dict[bytes, tuple[float, int]](), list[float]()
+        in_flight = 0
 
         def collect(seconds: float) -> None:
-            message = self.consumer.poll(max(0.0, seconds))
-            if message is not None and (
-                sent := waiting.pop(json.loads(message.value() or b"{}").get("id", "").encode(), None)
-            ):
-                latencies.append(time.perf_counter() - sent[0])
-            elif message is None:
+            nonlocal in_flight
+            first = self.consumer.poll(max(0.0, seconds))
+            for message in [] if first is None else [first, *self.consumer.consume(at_once, 0)]:
+                if sent := waiting.pop(message.key() or b"", None):
+                    latencies.append(time.perf_counter() - sent[0])
+                    in_flight -= sent[1]
+            if first is None:
                 self.worker.check()
                 if waiting and time.perf_counter() - next(iter(waiting.values()))[0] > _PATIENCE:
                     raise SetupError(f"No verdict in {_PATIENCE} seconds")
-            if len(latencies) % 16 == 0:
+            else:
                 self.peak_bytes = max(self.peak_bytes, psutil.Process(self.worker.pid).memory_info().rss)
 
         for number, message in enumerate(messages):
             due = started + number / rate if rate else 0.0
-            while len(waiting) >= at_once or sum(size for _, size in waiting.values()) > _BYTES_IN_FLIGHT:
+            while len(waiting) >= at_once or in_flight > _BYTES_IN_FLIGHT:
                 collect(0.1)
             while (early := due - time.perf_counter()) > 0:
                 collect(min(early, 0.1))
             waiting[key := uuid.uuid4().hex.encode()] = due or time.perf_counter(), len(message)
+            in_flight += len(message)
             self.producer.produce(self.topic, message, key)
         while waiting:
             collect(0.1)

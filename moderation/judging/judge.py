@@ -11,7 +11,6 @@ from inference.budget import MOST_FOR_ALLOW_LISTED, OVER_BUDGET, WORK, Budget
 from inference.detectors.categories import Categories
 from inference.detectors.models import Models
 from inference.detectors.results import FrameReading, ScoredContent, ScoredPart
-from inference.detectors.screen import LOWEST_THRESHOLD
 from inference.errors import BadPost, DependencyDown, SetupError
 from inference.pictures.decode import Picture
 from inference.pictures.viewing import Viewing, hashing_cost, plan, weight
@@ -99,10 +98,9 @@ class Judge:
         if text := content.text:
             # No text may take more than half, so that the pictures have their turn.
             allowance = budget.left / 2 if viewings else budget.left
-            screened = not pictures and self._rulebook.policy.lowest_for_words >= LOWEST_THRESHOLD
+            screened = not pictures and self._rulebook.may_screen
             score = partial(self._models.text, text, allowance, screened=screened)
-            scope = f"text {screened} {self._rulebook.lexicon.digest}"
-            scored = cache.recall(scope, text.encode(errors="replace"), score, allowance)
+            scored = cache.recall(*text_key(text, self._rulebook, screened=screened), score, allowance)
             budget.charge(scored.cost)
             (part,), is_whole = scored.views, scored.is_whole
         judged = self._judge_pictures(viewings, budget, cache, known)
@@ -137,6 +135,11 @@ class Judge:
             return ScoredContent((), viewing.picture.header.sizes[0], is_whole=False)
         scored = self._picture(viewing.frames(), weight(viewing.picture), self._categories, allowance, known)
         return replace(scored, is_whole=scored.is_whole and viewing.has_shown_all)
+
+
+def text_key(text: str, rulebook: Rulebook, *, screened: bool) -> tuple[str, bytes]:
+    """The scope and the content under which the repost cache keeps a post's text."""
+    return f"text {screened} {rulebook.lexicon.digest}", text.encode(errors="replace")
 
 
 def _raised(view: ScoredPart, together: ScoredPart, text: ScoredPart) -> ScoredPart:

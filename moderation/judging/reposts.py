@@ -17,6 +17,10 @@ _BYTES_A_LINE = 500
 _BYTES_A_HASH = 500
 
 
+def _key(scope: str, content: bytes) -> bytes:
+    return hashlib.sha256(scope.encode()).digest() + hashlib.sha256(content).digest()
+
+
 def _size(scored: ScoredContent) -> int:
     readings = [view.reading for view in scored.views if view.reading]
     views = _BYTES_A_VIEW * len(scored.views) + sum(
@@ -33,6 +37,9 @@ class RepostCache:
         self._in_hand: dict[bytes, Future[ScoredContent]] = {}
         self._lock, self._report = threading.Lock(), report
 
+    def has(self, scope: str, content: bytes) -> bool:
+        return _key(scope, content) in self._known
+
     def recall(
         self, scope: str, content: bytes, score: Callable[[], ScoredContent], allowance: float = math.inf
     ) -> ScoredContent:
@@ -42,7 +49,7 @@ class RepostCache:
         """
         if not self._known.maxsize:
             return score()
-        key, own = hashlib.sha256(scope.encode()).digest() + hashlib.sha256(content).digest(), Future[ScoredContent]()
+        key, own = _key(scope, content), Future[ScoredContent]()
         with self._lock:
             known = self._known.get(key)
             coming = own if known else self._in_hand.setdefault(key, own)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from inference.detectors.screen import LOWEST_THRESHOLD
 from inference.interpret.opinion import Escalation
 from inference.pictures.pdq import FrameHash
 from inference.scores import HARM, PROMPTS, highest
@@ -36,6 +37,8 @@ class Rulebook:
     blocked: HashList
     allowed: HashList
     lexicon: Lexicon
+    may_screen: bool
+    """Whether no rule acts on a score as low as those that the screen may miss."""
 
     @classmethod
     def of(cls, policy: Policy) -> "Rulebook":
@@ -43,10 +46,13 @@ class Rulebook:
         lexicon = lexicon_of(policy)
         digests = blocked.digest + allowed.digest + lexicon.digest * any(each.file for each in policy.words.values())
         listed = f"+{hashlib.sha256(digests.encode()).hexdigest()[:8]}" if policy.files else ""
-        return cls(policy, policy.label + listed, blocked, allowed, lexicon)
+        return cls(
+            policy, policy.label + listed, blocked, allowed, lexicon, policy.lowest_for_words >= LOWEST_THRESHOLD
+        )
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
-        return replace(self, policy=self.policy.for_post(metadata))
+        policy = self.policy.for_post(metadata)
+        return self if policy is self.policy else replace(self, policy=policy)
 
     def for_cleaning(self, scores: Scores) -> "Rulebook":
         return replace(self, policy=self.policy.for_cleaning(scores))

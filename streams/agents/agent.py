@@ -53,6 +53,9 @@ class Agent(ABC):
     def is_light(self, record: Incoming) -> bool:
         return False
 
+    def answer_quick(self, records: Sequence[Incoming]) -> list[list[Outgoing] | None]:
+        return [None] * len(records)
+
     def give_up(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         if cause.code == FAILED.code:
             self.self_check.post_failed()

@@ -1,5 +1,6 @@
 """Gives each post its verdict, or hands it to the interpret agent to do so."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inference.errors import BadPost
@@ -7,6 +8,7 @@ from inference.interpret.opinion import Escalation, Opinion
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import is_text_only, read_post
 from moderation.second_opinions import with_opinion
+from moderation.service import JudgedPost, Request
 from streams.agents.agent import Agent, identity_of, passed_on
 from streams.private import Uncertain, readings_header
 from streams.records import FAILED, Headers, Incoming, Outgoing
@@ -19,16 +21,23 @@ class Classify(Agent):
             return self._deleted(record)
         with self.media.fetching() as fetch:
             judged = self.service.judge(read_post(record.value, record.key, fetch, last_try=last_try), record.source)
+        return self._outgoing(record, judged)
+
+    def answer_quick(self, records: Sequence[Incoming]) -> list[list[Outgoing] | None]:
+        judged = self.service.judge_quick([Request(read_post(r.value or b"", r.key), r.source) for r in records])
+        return [each and self._outgoing(record, each) for record, each in zip(records, judged, strict=True)]
+
+    def is_light(self, record: Incoming) -> bool:
+        """A post with no picture is light."""
+        return is_text_only(record.value or b"{}")
+
+    def _outgoing(self, record: Incoming, judged: JudgedPost) -> list[Outgoing]:
         if isinstance(judged.judgement, BadPost) and judged.judgement.code == FAILED.code:
             return self.give_up(record, judged.judgement)
         readings = readings_header(judged.readings) if judged.verdict.action == "detox" else []
         if judged.escalation:
             return [self._hand_over(record, judged.verdict, judged.escalation, readings)]
         return list(self._answers(record, judged.verdict, record.timestamp, readings))
-
-    def is_light(self, record: Incoming) -> bool:
-        """A post with no picture is light."""
-        return is_text_only(record.value or b"{}")
 
     def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         verdict = self.service.refuse(identity_of(record), cause, record.source)

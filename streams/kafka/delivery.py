@@ -16,9 +16,11 @@ from typing import Any, Protocol
 import structlog
 
 from inference.errors import BadPost, DependencyDown, SetupError
+from moderation.judging.short_texts import GROUP, GROUPS_AT_ONCE
 from moderation.posts.messages import Source
 from streams.kafka.crashes import CrashWatch
 from streams.kafka.faust_app import Consumer
+from streams.kafka.groups import Groups
 from streams.kafka.publish import publish
 from streams.kafka.turns import Turns
 from streams.monitoring.health import Progress
@@ -35,6 +37,9 @@ log = structlog.get_logger()
 class RecordHandler(Protocol):
     def answer(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
         """Called from many threads. Raises `DependencyDown` to be asked again later, but never on the last try."""
+
+    def answer_quick(self, records: Sequence[Incoming]) -> Sequence[Sequence[Outgoing] | None]:
+        """Light records come here first, in groups. Each that gets `None` goes on to `answer`."""
 
     def give_up(self, record: Incoming, cause: BadPost) -> Sequence[Outgoing]:
         """The answer to a record that kills the process, or on which `answer` raised what nobody expected."""
@@ -62,6 +67,7 @@ class Delivery:
     def __post_init__(self) -> None:
         self._threads = ThreadPoolExecutor(2 * self.at_once, "post")
         self._slots = {is_light: asyncio.Semaphore(self.at_once) for is_light in (True, False)}
+        self._groups = Groups(self.progress.working()(self._answer_quick), GROUP, GROUPS_AT_ONCE)
         self._consumer: Consumer = self.app.consumer
         self._consumer.is_busy = lambda: bool(self._tasks)
 
@@ -131,7 +137,12 @@ class Delivery:
                 await asyncio.sleep(min(left, 0.25))
 
     async def _answer(self, record: Incoming, watch: CrashWatch, *, last_try: bool) -> Sequence[Outgoing]:
-        async with self._slots[self.agent.is_light(record)], self.turns.take(alone=(alone := watch.careful)):
+        is_light = self.agent.is_light(record)
+        if is_light and not (watch.careful or watch.crashes_of(record.source.offset)):
+            async with self.turns.take(alone=False):
+                if (outgoing := await self._groups.submit(record)) is not None:
+                    return outgoing
+        async with self._slots[is_light], self.turns.take(alone=(alone := watch.careful)):
             if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
                 raise _HandedOver
             if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
@@ -139,6 +150,13 @@ class Delivery:
             async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
                 answer = self.progress.working()(self._answer_or_give_up)
                 return await asyncio.wrap_future(self._threads.submit(answer, record, last_try=last_try))
+
+    def _answer_quick(self, records: Sequence[Incoming]) -> Sequence[Sequence[Outgoing] | None]:
+        """After a failure, or during a rebalance, each record takes the longer way, which deals with those."""
+        with contextlib.suppress(Exception):
+            if not self._consumer.is_draining:
+                return self.agent.answer_quick(records)
+        return [None] * len(records)
 
     def _answer_or_give_up(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
         try:

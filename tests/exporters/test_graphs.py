@@ -38,8 +38,9 @@ def test_served_gradients_and_grad_cam_are_autograds(bundle):
     clip = Clip(runtime)
     encoder, category = load_backbone(sources.DEFAULT_BACKBONE).picture, load_categories(runtime, clip, {})["weapon"]
     pixels = clip_pixels(pistol(), clip.spec)
-    patches = FeaturesAndPatches(encoder)(torch.tensor(pixels)[None])[1].requires_grad_()
-    features = torch.nn.functional.normalize(attention_pooling(encoder)(patches), dim=-1)[0]
+    pooled, patches = FeaturesAndPatches(encoder, attention_pooling(encoder))(torch.tensor(pixels)[None])
+    features = torch.nn.functional.normalize(attention_pooling(encoder)(patches.requires_grad_()), dim=-1)[0]
+    assert torch.allclose(pooled[0], features, atol=1e-5)
     own, background = (category.logit_scale * torch.tensor(p) @ features for p in (category.own, category.background))
     (expected,) = torch.autograd.grad(own.logsumexp(0) - background.logsumexp(0), patches)
 

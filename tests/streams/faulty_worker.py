@@ -51,6 +51,9 @@ class Echo:
                 return [Outgoing(echo.topic, record.key, os.urandom(3 * 2**20), smaller=[echo])]
         return [echo]
 
+    def answer_quick(self, records):
+        return [None] * len(records)
+
     def is_light(self, record):
         return record.value == b"light"
 
