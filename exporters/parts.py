@@ -89,7 +89,7 @@ class Parts:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
         for name, write, trial in (
             (DETECT, write_detector, as_input(meme, 544, 544)),
-            (RECOGNISE, write_recogniser, as_input(meme[5:55], 640, 24)),
+            (RECOGNISE, write_recogniser, as_input(meme[5:55], 640, 32)),
         ):
             write(sources.ocr_models()[name], self.folder / graph_file(name))
             write_faster(self.folder, name, {"x": trial})

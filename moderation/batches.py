@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from inference import limits
+from inference.runtime.device import POSTS_AT_ONCE
 from moderation.posts.reading import Content, ReceivedPost
 
 T = TypeVar("T")
-POSTS_AT_ONCE = 64
 
 
 def in_order(work: Callable[[ReceivedPost], T], posts: Iterable[ReceivedPost]) -> Iterator[T]:

@@ -109,7 +109,7 @@ class ModerationService:
         self._opinion_breaker = Breaker() if with_breaker else None
         self._loading, self._cleanings = threading.Lock(), threading.Semaphore(CLEANINGS_AT_ONCE)
         self._short_texts = Batcher(runtime, "short_texts", self.judge_quick, GROUP, pool=ModelPool(GROUPS_AT_ONCE))
-        self.model_version = runtime.bundle.version
+        self.model_version, self.posts_at_once = runtime.bundle.version, runtime.posts_at_once
         self.opinions = SecondOpinions(
             models, runtime.bundle.manifest.heads, settings, descriptions or MemoryCache(), runtime.stopwatch
         )

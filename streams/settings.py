@@ -73,8 +73,11 @@ class StreamSettings(ProcessSettings, MediaSettings):
     topic_dead_letters: KafkaName = Field("dead-letters", description="Posts that could not be judged.")
     topic_reviews: KafkaName | None = Field(None, description="Reviewers' decisions. Unset, none are read.")
     partitions: int = Field(4, ge=1, description="Partitions of a topic that the worker has to create.")
-    batch_size: int = Field(
-        64, ge=1, le=1024, description="Most posts with pictures that classify has in hand, beside as many without."
+    batch_size: int | None = Field(
+        None,
+        ge=1,
+        le=1024,
+        description="Most posts with pictures that classify has in hand. Unset, 64, or 128 on a GPU.",
     )
     retry_for: float = Field(120, ge=0, description="Seconds for which a post waits for a server that is down.")
     crash_limit: int = Field(2, ge=1, description="Crashes with one post alone in hand before it is dead-lettered.")

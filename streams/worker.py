@@ -118,13 +118,14 @@ async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings,
 
 async def _add_agents(worker: Worker, service: ModerationService, moderation: ModerationSettings) -> None:
     settings, names = worker.settings, worker.health.agents
+    at_once = settings.batch_size or service.posts_at_once
 
     def parts() -> tuple[ModerationService, StreamSettings, Metrics, MediaStore, SelfCheck]:
         """Each agent has a media store of its own, so that large posts in one hold no slot that another needs."""
-        return service, settings, worker.metrics, MediaStore(settings, settings.batch_size), SelfCheck(service)
+        return service, settings, worker.metrics, MediaStore(settings, at_once), SelfCheck(service)
 
     if "classify" in names:
-        worker.add("classify", settings.topic_posts, Classify(*parts()), settings.batch_size)
+        worker.add("classify", settings.topic_posts, Classify(*parts()), at_once)
     if "review" in names and settings.topic_reviews:
         worker.add("review", settings.topic_reviews, Review(*parts()), _REVIEWS_AT_ONCE)
     if "detox" in names:

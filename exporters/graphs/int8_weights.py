@@ -39,7 +39,7 @@ class InputPlan:
         has_outliers = peak.max() > _OUTLYING * np.median(peak)
         exact = np.sort(np.argsort(-peak * gain)[: round(has_outliers * _OUTLIER_SHARE * len(peak))])
         gain[exact] = 0
-        # A Hadamard matrix shares one channel's spike among a block. Random signs stop a block's mean from becoming one.
+        # A Hadamard matrix shares one channel's spike among a block. Random signs keep its mean from becoming one.
         rotation = hadamard(block) * np.random.default_rng(0).choice([-1, 1], (block, 1)) / block**0.5
         centre, gain, rotation = (each.astype(np.float32) for each in (centre * centred, gain, rotation))
         return cls(centre, gain, exact, rotation if block > 1 else np.ones_like(rotation))

@@ -33,8 +33,6 @@ from inference.runtime.device import Runtime
 from inference.scores import CLASSES, HATE, THREAT, class_of, highest
 from inference.text.lists.lexicon import Lexicon
 
-# A batch forms only from pictures that are in hand together.
-_PICTURES_FOR_A_GPU = 128
 _TEXT_BESIDE = 300
 """So many characters at each end of a post's text are judged together with its pictures."""
 _MOVED = HATE.name, THREAT.name
@@ -87,7 +85,7 @@ class Models:
             each.spec.judges_text and each.spec.reads_text_features for each in self.heads.values()
         )
         # One more than there are cores, so that none idles between two pictures.
-        self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else _PICTURES_FOR_A_GPU)
+        self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else runtime.posts_at_once)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
         warming = self.clip.encoder.submit([self._blank_pixels])
         self.text_scorer.score(["kya haal hai"])  # Loads the dictionaries too.

@@ -14,7 +14,7 @@ from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
 
 _LINE_HEIGHT = 48
-_SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 24, 0.82, 0.1
+_SKIMMED_HEIGHT, _SKIMMED_WIDTH, _SKIMMED_MARGIN = 32, 0.82, 0.05
 _TALLEST_PANEL = 1400
 _LARGEST_PANEL = 1_400_000
 _WIDEST_LINE = 2400
@@ -23,8 +23,10 @@ _SPACE_PROBABILITY = 0.1
 
 
 def as_input(pixels: Array, width: int, height: int) -> Array:
-    shrinking = height < pixels.shape[0]
-    resized = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+    shrinking = len(pixels) / height
+    # Averaging areas is the slowest, and only matters where a stroke could fall between two samples.
+    method = cv2.INTER_AREA if shrinking > 1.5 else cv2.INTER_LINEAR if shrinking > 1 else cv2.INTER_CUBIC
+    resized = cv2.resize(pixels, (width, height), interpolation=method)
     return np.stack(cv2.split(resized)[::-1])[None]
 
 
@@ -67,7 +69,7 @@ class Recogniser:
         return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT, tally)
 
     def skim(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
-        """The same from under half the pixels, in half the time."""
+        """The same from little over half the pixels, which is what the model's time goes by."""
         margin = round(_SKIMMED_MARGIN * len(crop))
         width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]
         return self._read(crop[margin : len(crop) - margin], width, self._skimmed_height, tally)

@@ -15,7 +15,7 @@ Size = tuple[int, int]
 DETECT, RECOGNISE = "ocr-detect", "ocr-recognise"
 BATCHES: Mapping[str, Mapping[Size, int]] = {
     DETECT: {(544, 544): 16, (768, 768): 8, (1280, 1280): 1},
-    RECOGNISE: {(24, 400): 64, (24, 1280): 32, (48, 1280): 16},
+    RECOGNISE: {(32, 400): 64, (32, 1280): 48, (48, 1280): 32},
 }
 """Each size, smallest first, and how many inputs of it make a batch."""
 _COLUMNS_A_STEP = 8

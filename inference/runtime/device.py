@@ -20,6 +20,7 @@ from inference.timing import Stopwatch
 
 # Threads that wait for a GPU use no core.
 _WAITING_FOR_A_GPU = 2
+POSTS_AT_ONCE = 128
 
 
 class Runtime:
@@ -42,6 +43,11 @@ class Runtime:
     def gpu_shapes(self) -> bool:
         """Whether OCR's inputs are padded to a few sizes, and pictures batched. fp16 on a CPU rehearses this."""
         return self.device != "cpu" or self.precision == "fp16"
+
+    @property
+    def posts_at_once(self) -> int:
+        """How many posts with pictures to have in hand. A GPU's batches form only from those that are."""
+        return 64 if self.device == "cpu" else POSTS_AT_ONCE
 
     def precision_of(self, name: str) -> str:
         return self.precision if self.bundle.has_graph(name, self.precision) else "fp32"

@@ -11,11 +11,10 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from inference.detectors.models import Models
-from inference.runtime.device import Runtime
+from inference.runtime.device import POSTS_AT_ONCE, Runtime
 from inference.timing import Stopwatch
 from memedetox.bench.figures import Figures, Run
 from memedetox.startup import ensure_bundle
-from moderation.batches import POSTS_AT_ONCE
 from moderation.posts.reading import read_post
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings

@@ -11,8 +11,8 @@ from typing import TypeVar
 from inference.detox.edits import Span
 from inference.detox.words import sentences
 from inference.errors import BadPost
+from inference.runtime.device import POSTS_AT_ONCE
 from memedetox.web.refusals import busy
-from moderation.batches import POSTS_AT_ONCE
 from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
 from moderation.posts.reading import Content, ReceivedPost, read_post

@@ -1,4 +1,4 @@
-"""Posts that are only a short text. They are read in groups, since handing each to a thread costs more than judging it."""
+"""Posts that are only a short text. They go in groups, since handing each to a thread costs more than judging it."""
 
 import logging
 from collections.abc import Sequence

@@ -24,7 +24,7 @@ from streams.records import Loss
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 _SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
-_SIZES = (1, 2, 4, 8, 16, 32)
+_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -84,7 +84,9 @@ class Metrics:
         self._stages = histogram(
             "stage_seconds", "One call of a stage. `llm` and `interpreter` are one request.", _SECONDS, "stage"
         )
-        self._batches = histogram("batch_size", "Inputs in one run of an encoder.", _SIZES, "stage")
+        self._batches = histogram(
+            "batch_size", "Inputs in one run of a model, or posts in one group of `short_texts`.", _SIZES, "stage"
+        )
         self._scores = histogram("score", "The scores in verdicts, to show drift.", _SCORES, "score")
         self._lag = gauge(
             "committed_lag_records", "Records past the committed offset, in this worker's partitions.", "agent"

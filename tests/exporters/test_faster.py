@@ -91,7 +91,7 @@ def test_the_ocr_graphs_have_no_denormal_weight_and_return_little(bundle):
             value.const_value.numpy() for value in ir.load(bundle.file(f"{name}.onnx")).graph.initializers.values()
         ]
         assert not any(((each != 0) & (np.abs(each) < 1e-30)).any() for each in weights)
-    outputs = Graph(bundle.file("ocr-recognise.onnx"))(x=np.zeros((1, 3, 24, 640), np.uint8))
+    outputs = Graph(bundle.file("ocr-recognise.onnx"))(x=np.zeros((1, 3, 32, 640), np.uint8))
     assert sum(each.nbytes for each in outputs) < 2000
 
 

@@ -52,10 +52,10 @@ class Echo:
         return [echo]
 
     def answer_quick(self, records):
-        return [None] * len(records)
+        return [self.answer(each, last_try=False) if each.value == b"short" else None for each in records]
 
     def is_light(self, record):
-        return record.value == b"light"
+        return record.value in {b"light", b"short"}
 
     def give_up(self, record, cause):
         return [Outgoing(settings.topic_dead_letters, record.key, record.value)]

@@ -40,6 +40,24 @@ def test_an_unexpected_exception_dead_letters_its_post_at_once(deployment):
     assert "post_failed" in deployment.log.read_text() and "private words" not in deployment.log.read_text()
 
 
+@pytest.mark.parametrize(
+    ("deployment", "fault"), [("embedded", "raise"), ("apache-kafka", "segfault")], indirect=["deployment"]
+)
+def test_a_record_that_fails_its_group_is_dead_lettered_alone(deployment, fault):
+    deployment.produce(*((key, b"short") for key, _ in POSTS))
+
+    def lettered_or_restarted():
+        nonlocal worker
+        if worker.poll() is not None:
+            worker = deployment.start_echo(fault, crash_limit=1)
+        return deployment.keys("dead_letters")
+
+    worker = deployment.start_echo(fault, crash_limit=1)
+    wait_until(lettered_or_restarted, "the dead letter")
+    wait_for_answers(deployment, KEYS - {b"fault"})
+    assert deployment.keys("dead_letters") == {b"fault"}
+
+
 @pytest.mark.parametrize("deployment", ["embedded"], indirect=True)
 def test_a_light_record_passes_those_that_fill_every_slot_but_none_with_its_own_key(deployment):
     deployment.produce(*[(b"fault", b"heavy")] * 8, (b"fault", b"light"), (b"other", b"light"), partition=0)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +31,9 @@ _HARMFUL = {
 }  # fmt: skip
 _CHOSEN_ON = ("dynahate", "latent_hatred", "hatemoji", "paradetox", "toxic_spans", "measuring_hate_speech")
 _LONGEST = 45
-_EPOCHS = 6
-_MOST_MISSED = 0.005
+_EPOCHS = 4
+_DROPPED = 0.12
+_MOST_MISSED = 0.01
 _OUTPUTS = TEXT_OUTPUTS[TEXT_VERSION]
 
 
@@ -79,7 +80,7 @@ def train_screen(corpus: Corpus, teacher: Teacher, out: Path, seed: int = 0) -> 
     public = [each for name, count in _HARMFUL.items() for each in draw(sets[name], count, _LONGEST, generator)]
     public += filter(_is_harmful, (contrasts.opinion() for _ in range(3000)))
     # The public sets have few threats, cries for help or addresses.
-    harmful = rows.harmful(public) + 3 * rows.harmful(list(filter(_is_harmful, written)))
+    common, scarce = rows.harmful(public), 3 * rows.harmful(list(filter(_is_harmful, written)))
     everyday = rows.taught(examples_of(corpus, "tweets", "train") + examples_of(corpus, "captions", "train"))
     twins = rows.taught([each for each in written if not _is_harmful(each)])
     harmless = [row for row in everyday if row.doubt < 0.1]
@@ -89,11 +90,17 @@ def train_screen(corpus: Corpus, teacher: Teacher, out: Path, seed: int = 0) -> 
         first, second = generator.sample([row.ids, generator.choice(harmless).ids], 2)
         return _Row(first[:-1] + second[1:], row.doubt)
 
+    def thinned(row: _Row) -> _Row:
+        """With words left out, it learns to doubt a harmful sentence by more than its worst word."""
+        first, *inner, last = row.ids
+        return replace(row, ids=[first, *(id_ for id_ in inner if generator.random() > _DROPPED), last])
+
     batches = []
     for epoch in range(_EPOCHS):
         mix = 2 * everyday + twins + list(map(joined, generator.sample(harmless, len(harmless) // 2)))
+        harmful = generator.sample(common, len(common) // 2) + scarce
         mix += [joined(row) if generator.random() < 0.25 else row for row in harmful]
-        batches += batches_by_length(mix, lambda row: len(row.ids), 128, seed + epoch)
+        batches += batches_by_length(list(map(thinned, mix)), lambda row: len(row.ids), 128, seed + epoch)
     model = Screen(AutoModel.from_pretrained(TEXT_ENCODER).get_input_embeddings())
     optimise(model, batches, lambda batch: _loss(model, batch), rate=3e-3)
 
