@@ -76,12 +76,20 @@ def _look_up(roman: str) -> tuple[str, float]:
     return word, zipf
 
 
+@cached_if_short
+def _may_be_common(roman: str) -> bool:
+    """Most English words are told from Hindi by this alone, which spares `_look_up` its comparing of spellings."""
+    return any(zipf >= 4.5 for _, _, zipf in _words_by_sound().get(sound_key(roman), ()))
+
+
 def is_hindi(words: Sequence[str]) -> bool:
     """Whether the words are Hindi or Hinglish, in either script."""
     roman = [
         (word, english.frequency(word)) for word in words if word.isascii() and word.isalpha() and 1 < len(word) < 20
     ]
-    sounds = ((_look_up(word)[1], in_english) for word, in_english in roman if in_english < 4.5)
+    sounds = (
+        (_look_up(word)[1], in_english) for word, in_english in roman if in_english < 4.5 and _may_be_common(word)
+    )
     hindi_words = sum(in_hindi >= 4.5 and in_hindi > in_english + 1.5 for in_hindi, in_english in sounds)
     hindi_words += sum(bool(DEVANAGARI.match(word)) for word in words)
     english_words = (in_english >= 4.5 and in_english > _look_up(word)[1] + 1 for word, in_english in roman)

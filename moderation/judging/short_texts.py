@@ -10,9 +10,9 @@ from moderation.judging.reposts import RepostCache
 from moderation.policy.rulebook import Rulebook
 from moderation.posts.reading import Content, ReceivedPost
 
-GROUP = 128
-GROUPS_AT_ONCE = 2
-"""One runs Python while the other waits for the text model."""
+GROUP = 64
+GROUPS_AT_ONCE = 3
+"""One runs Python while the others wait for the text model."""
 
 log = logging.getLogger("moderation")
 

@@ -66,6 +66,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             metadata_max_age_ms=1000 * LOOK_EVERY,
             isolation_level="read_committed",
             max_poll_records=_RECORDS_A_POLL,
+            # The embedded broker waits this long even if a record arrives meanwhile.
+            fetch_max_wait_ms=100,
             # A worker that stops fetching is waiting for a dependency. Whether it is stuck is for `/healthz` to say.
             max_poll_interval_ms=2**31 - 1,
             session_timeout_ms=round(1000 * settings.session_timeout),
