@@ -1,6 +1,7 @@
 """The service as a long-running process has it: with the breaker, metrics, and a policy that reloads."""
 
 import asyncio
+import gc
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -43,6 +44,7 @@ class LiveService:
         runtime = await asyncio.to_thread(Runtime, bundle, settings, metrics.stopwatch)
         models = await asyncio.to_thread(Models, runtime)
         service = await asyncio.to_thread(ModerationService, runtime, models, settings, with_breaker=True)
+        gc.freeze()  # Every thread would otherwise pause while the collector walks the dictionaries again.
 
         def report_policy() -> None:
             metrics.in_use(runtime, service.rulebook)

@@ -17,6 +17,7 @@ Feed = Mapping[str, Array]
 CONTRIB = "com.microsoft"
 # A smaller product is no faster in int8, once its input has been rounded.
 _NARROWEST = 256
+_LARGE_VOCABULARY = 100_000
 _ORIGINS = {"LayerNormalization": "norm", "FastGelu": "activation", "MultiHeadAttention": "attention"}
 
 
@@ -32,6 +33,7 @@ def write_int8(source: Path, target: Path, calibration: Sequence[Feed]) -> None:
     approximate_gelu(model.graph)
     for nodes, rows in zip(products.values(), samples, strict=True):
         _replace(model.graph, nodes, rows)
+    _round_word_vectors(model.graph)
     save_tidied(model, target)
 
 
@@ -102,6 +104,23 @@ def _sample(model: ir.Model, names: list[str], feeds: Sequence[Feed]) -> list[Ar
     session = onnxruntime.InferenceSession(proto.SerializeToString(), providers=["CPUExecutionProvider"])
     by_feed = [[seen.reshape(-1, seen.shape[-1]) for seen in session.run(names, dict(feed))] for feed in feeds]
     return [np.concatenate(rows) for rows in zip(*by_feed, strict=True)]
+
+
+def _round_word_vectors(graph: ir.Graph) -> None:
+    """A multilingual vocabulary's are most of the model's memory. Each gets its own scale."""
+    for node in [each for each in graph if each.op_type == "Gather"]:
+        table = constant(node.inputs[0])
+        if table is None or table.ndim != 2 or len(table) < _LARGE_VOCABULARY:
+            continue
+        scale = np.maximum(np.abs(table).max(axis=1, keepdims=True).astype(np.float32), 1e-12) / 127
+        tape = ir.tape.Tape(graph)
+        rounded, scales = (
+            tape.op("Gather", [tape.initializer(ir.tensor(array), f"{node.name}.{name}"), node.inputs[1]])
+            for name, array in {"bytes": np.round(table / scale).astype(np.int8), "scale": scale}.items()
+        )
+        vectors = tape.op("Mul", [tape.op("Cast", [rounded], {"to": ir.DataType.FLOAT}), scales])
+        (widening,) = node.successors()
+        ir.convenience.replace_all_uses_with(widening.outputs[0], vectors)
 
 
 def _origin(value: ir.Value | None) -> str:

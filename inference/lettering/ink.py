@@ -1,5 +1,6 @@
 """Separates a line's letters from the picture behind them, for Tesseract and for redrawing."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,6 +9,8 @@ import numpy as np
 from inference.arrays import Array
 
 Colour = tuple[int, int, int]
+# Colours this close give the same letters, so only one is tried.
+_SAME = 16
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ def _palette(pixels: Array) -> list[Array]:
     few = max(1, len(pixels) // 25)
     cells = (pixels // 64).astype(int) @ [16, 4, 1]
     commonest = [pixels[cells == cell] for cell in np.argsort(-np.bincount(cells))[:4] if (cells == cell).any()]
-    return [np.median(group, axis=0) for group in (by_light[-few:], by_light[:few], *commonest)]
+    colours = [np.median(group, axis=0) for group in (by_light[-few:], by_light[:few], *commonest)]
+    return [each for n, each in enumerate(colours) if all(math.dist(each, other) > _SAME for other in colours[:n])]
 
 
 def _islands(mask: Array, margin: int) -> Array:

@@ -25,7 +25,7 @@ class Classify(Agent):
 
     def answer_quick(self, records: Sequence[Incoming]) -> list[list[Outgoing] | None]:
         judged = self.service.judge_quick([Request(read_post(r.value or b"", r.key), r.source) for r in records])
-        return [each and self._outgoing(record, each) for record, each in zip(records, judged, strict=True)]
+        return [self._outgoing(r, each) if each else None for r, each in zip(records, judged, strict=True)]
 
     def is_light(self, record: Incoming) -> bool:
         """A post with no picture is light."""
