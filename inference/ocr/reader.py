@@ -25,7 +25,7 @@ from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 
 _ReadLine = Callable[[Line, Array, Budget], Job[Line]]
 _SURE_OF_A_SKIM = 0.96
-_SMALL_LINE = 10
+_SMALL_LINE = 13
 _NARROWEST_WORD = 1.5
 """In line heights. What is narrower and unclear is nearly always a shape, and gets no further tries."""
 
@@ -115,10 +115,12 @@ class CaptionReader:
 
     def _find(self, pixels: Array, budget: Budget) -> Job[list[Line]]:
         height, width = pixels.shape[:2]
-        scale = prepare.detection_scale(width, height)
+        usual, finer = (prepare.detection_scale(width, height, zoom) for zoom in (1, 1.23))
+        # Shrunk by more than half, a large picture could lose its small print without a trace.
+        scale = max(usual, min(0.5, finer))
         lines = yield from self._detector.find(pixels, scale, budget)
         # A screenshot's small print survives shrinking only in part.
-        if scale < 0.7 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
+        if scale < 0.65 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
             scale = min(1.0, prepare.detection_scale(width, height, zoom=2.75))
             lines = yield from self._detector.find(pixels, scale, budget)
         return lines

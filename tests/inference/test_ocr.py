@@ -10,6 +10,7 @@ from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
 from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
 from inference.pictures.encode import as_jpeg
+from inference.text.normalise import normalise
 from memedetox.inputs.samples import cat, mountains, pistol
 from tests.support import need_fribidi
 from training.evaluation.metrics import word_f1
@@ -70,7 +71,9 @@ def test_a_tall_strip_is_read_to_its_end(models):
 
 def test_small_print_in_a_large_screenshot(models):
     lines = "the build failed again last night\nand nobody knows the reason"
-    assert models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text == lines.replace("\n", " ")
+    read = models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text
+    # A tail from the line above may pass for an accent, which the text model never sees.
+    assert normalise(read).text() == lines.replace("\n", " ")
 
 
 def test_devanagari_is_read_by_tesseract(models, hindi_meme):
