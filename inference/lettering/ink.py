@@ -17,6 +17,7 @@ _SAME = 16
 class Ink:
     mask: Array
     colour: Colour
+    letter_likeness: float
 
 
 def grown(mask: Array, radius: float) -> Array:
@@ -45,7 +46,8 @@ def find_ink(crop: Array, margin: int) -> Ink | None:
         for tolerance in (55, 110):
             mask = _islands(distance < tolerance, margin)
             if mask.any() and (score := _letter_likeness(crop, mask, distance)) > best_score:
-                best, best_score = Ink(mask, median_colour(crop[mask & (distance <= np.median(distance[mask]))])), score
+                purest = crop[mask & (distance <= np.median(distance[mask]))]
+                best, best_score = Ink(mask, median_colour(purest), score), score
     return best
 
 

@@ -9,11 +9,14 @@ from inference.budget import Budget
 from inference.languages import english, hindi
 from inference.ocr import devanagari
 from inference.ocr.lines import Line
-from inference.ocr.tesseract import CYRILLIC, letters_of
+from inference.ocr.tesseract import CYRILLIC, ink_of, letters_of
 
 SURE = 0.9
 LEGIBLE = 0.6
 _SMALLEST_DEVANAGARI = 14
+# Drawn captions in six scripts that we cannot read nearly all pass 0.11.
+_LEAST_LIKE_LETTERS = 0.09
+_MOST_STRAYS = 4
 _GREEK = re.compile("[\u0370-\u03ff]")
 
 
@@ -52,12 +55,23 @@ def has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
     side = min(image.size)
     large = [line for line in lines if is_large(line, side)]
     unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
-    return _is_much(unread, side) and _is_much([line for line in unread if not _is_shape(line, image)], side)
+    if not _is_much(unread, side):
+        return False
+    read = [line for line in lines if not _is_foreign(line)]
+    if len(unread) <= _MOST_STRAYS and sum(line.width for line in read) > sum(line.width for line in unread):
+        unread = [line for line in unread if not _is_pattern(line, image)]
+    return _is_much([line for line in unread if not _is_shape(line, image)], side)
 
 
 def _is_much(unread: list[Line], side: int) -> bool:
     enough = any(line.devanagari for line in unread) or sum(line.width / line.height for line in unread) >= 4
     return enough and sum(line.width for line in unread) > 0.25 * side
+
+
+def _is_pattern(line: Line, image: Image.Image) -> bool:
+    """A row of icons, keys or windows is taken for a line too. So is a faint caption, if more was read beside it."""
+    ink = ink_of(line, np.asarray(image), Budget())
+    return not line.devanagari and ink is not None and ink.letter_likeness < _LEAST_LIKE_LETTERS
 
 
 def _is_shape(line: Line, image: Image.Image) -> bool:

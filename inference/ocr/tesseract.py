@@ -12,7 +12,7 @@ import numpy as np
 from inference.arrays import Array
 from inference.budget import TESSERACT_LINE, TESSERACT_PIXEL, TRACED_PIXEL, Budget
 from inference.languages import hindi
-from inference.lettering.ink import find_ink
+from inference.lettering.ink import Ink, find_ink
 from inference.ocr.lines import Line
 from inference.text.lookalikes import visible
 
@@ -35,13 +35,17 @@ CYRILLIC = Script("rus", re.compile("[\u0400-\u04ff]"))
 
 def letters_of(line: Line, pixels: Array, tally: Budget) -> Array | None:
     """The line's letters alone, at a size that suits Tesseract, which outlines and photographs confuse."""
+    ink = ink_of(line, pixels, tally)
+    return ink.mask if ink else None
+
+
+def ink_of(line: Line, pixels: Array, tally: Budget) -> Ink | None:
     if line.height < _LOWEST_LINE or line.width > _WIDEST_LINE * line.height:
         return None
     tally.charge(TRACED_PIXEL * _HEIGHT**2 * (1 + 2 * _MARGIN) * line.width / line.height)
     crop = line.crop(pixels, _MARGIN)
     crop = cv2.resize(crop, None, fx=_HEIGHT / line.height, fy=_HEIGHT / line.height, interpolation=cv2.INTER_CUBIC)
-    ink = find_ink(crop, round(_MARGIN * _HEIGHT * 0.6))
-    return ink.mask if ink else None
+    return find_ink(crop, round(_MARGIN * _HEIGHT * 0.6))
 
 
 class Tesseract:

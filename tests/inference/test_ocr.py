@@ -6,6 +6,8 @@ from PIL import Image, ImageDraw
 
 from inference.lettering.memes import captioned, with_bar
 from inference.lettering.style import font
+from inference.ocr.legibility import has_unread_caption
+from inference.ocr.lines import Line
 from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph
 from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
@@ -109,6 +111,20 @@ def test_one_large_word_of_devanagari_is_unread_without_tesseract(without_tesser
 )
 def test_a_shape_with_a_bar_on_top_is_not_lettering(without_tesseract, draw):
     assert not without_tesseract.read(Image.open(io.BytesIO(as_jpeg(draw())))).unread
+
+
+def test_a_row_of_icons_under_a_caption_is_not_lettering():
+    image = page((640, 400))
+    for x in range(100, 400, 120):
+        ImageDraw.Draw(image).ellipse((x, 284, x + 32, 316), outline="darkgrey", width=2)
+    icons = Line(236, 300, 300, 44, text="0 o 0", confidence=0.5)
+    caption = Line(320, 50, 560, 34, text="set your password to something long", confidence=0.99)
+    assert has_unread_caption([icons], image) and not has_unread_caption([caption, icons], image)
+
+
+def test_english_beside_it_does_not_hide_a_script_that_is_unread(models):
+    meme = with_bar(captioned(cat(), "I was told there would be", "snacks at the party"), "όταν ξεχνάς πάλι τα κλειδιά")
+    assert models.reader.read(meme).unread
 
 
 def test_a_script_that_no_recogniser_has_is_unread(models, without_tesseract):
