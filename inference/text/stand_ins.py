@@ -6,8 +6,8 @@ import re
 from inference.languages.english import COMMON, KNOWN
 from inference.languages.language import Language
 
-CODE = re.compile(r"[a-z]\d{1,2}|\d{1,2}[a-z]|\d+(?:s|ms)")
-"""A road, a model or a time, which is no disguise: A55, 45s."""
+CODE = re.compile(r"[a-z]\d{1,2}|\d{1,2}[a-z]|\d+(?:s|ms)|\d\ders|s\d\de\d\d")
+"""A road, a model, a time, a team or an episode, which is no disguise: A55, 45s, 49ers, s02e05."""
 _LONGEST = 40
 _LETTERS_FOR = {
     "0": "o", "1": "il", "2": "z", "3": "e", "4": "a", "5": "s", "6": "gb", "7": "t", "8": "b",

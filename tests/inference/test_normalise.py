@@ -66,6 +66,7 @@ def test_reading(text, read):
         ("Shital is joining us at noon", "en"),
         ("the bus takes the A55 north", "en"),
         ("a lap in 45s is fast", "en"),
+        ("the 49ers are in s02e05 of the show", "en"),
         ("Il y a un chat dans le jardin", "fr"),
         ("O ônibus chega às 10h30 amanhã", "pt"),
         ("Mañana vamos a la estación de tren", "es"),
@@ -79,6 +80,19 @@ def test_reading(text, read):
 def test_plain_text_keeps_its_words_and_has_its_language(text, language):
     read = normalise(text)
     assert (read.text(), read.language) == (text.lower(), language)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("you idiot!Go home", "you idiot! go home"),
+        ("what a pool!https://example.org/a", "what a pool! link"),
+        ("you are stup!d and you th!nk so", "you are stupid and you think so"),
+        ("a real has!te of time", "a real hasite of time"),
+    ],
+)
+def test_an_exclamation_mark_parts_two_words_but_stands_for_a_letter_in_one(text, read):
+    assert normalise(text).text() == read
 
 
 def test_hindi_reads_the_same_in_either_script_and_any_spelling():
