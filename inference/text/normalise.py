@@ -21,6 +21,8 @@ from inference.text.unmask import unmask
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{2,63}(?:\.[\w-]{2,63}){1,4}")
 _LINK_OR_MENTION = regex.compile(r"(?:https?://|www\.|(?<!\w)@)\S+")
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:'\p{L}+)?")
+_EXCLAIMED = regex.compile(r"(?<![\w@$*!|+])([a-z]{2,40})!(?=(https?://|[a-z]{2,40}\b))", regex.IGNORECASE)
+_VERY_COMMON = 5
 _CLOCK = regex.compile(r"\d{1,2}h\d\d")
 _RUDE_EMOJI = {"middle finger": "fuck you"}
 _CHINESE = regex.compile(r"\p{Han}")
@@ -47,6 +49,7 @@ class _InLanguage:
 def normalise(text: str) -> Normalised:
     emails = [Token("email address", *found.span(), "link") for found in _EMAIL.finditer(text)] if "@" in text else []
     text = unmask(_EMAIL.sub(lambda found: " " * len(found[0]), text) if emails else text)
+    text = _EXCLAIMED.sub(_parted, text) if "!" in text else text
     as_typed = _WORD.findall(_lower(_LINK_OR_MENTION.sub(" ", text)))
     language, latin = identify(as_typed), lookalikes.is_mostly_latin(text)
     # Borrowed letters and digits make English look foreign, so no other language is believed until they are gone.
@@ -61,6 +64,14 @@ def normalise(text: str) -> Normalised:
     read = (each for token in tokens for each in _respell(token, text, rules))
     ordered = sorted([*read, *emails], key=lambda token: token.start)
     return Normalised(tuple(without_repeats(_joined(ordered))), language, rules)
+
+
+def _parted(found: regex.Match[str]) -> str:
+    """`idiot!Go` is two words, where `id!ot` is one. A space takes the mark's place, so that nothing moves."""
+    sides = found[1].lower(), found[2].lower()
+    are_words = all(english.frequency(side) >= (english.COMMON if len(side) > 3 else _VERY_COMMON) for side in sides)
+    is_two = sides[1].endswith("://") or (are_words and not english.frequency("i".join(sides)))
+    return f"{found[1]} " if is_two else found[0]
 
 
 def _either(as_typed: str | None, undisguised: str | None) -> str | None:

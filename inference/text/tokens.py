@@ -29,7 +29,7 @@ _PIECE = regex.compile(
     |(?P<spaced>{_ALONE}(?P<gap>[ .*_/\-\u00a0\u2009]|\.\ ){_ALONE}(?:(?P=gap){_ALONE})+)
     |(?P<mention>@\w+(?![\w$@]))
     |\#(?P<hashtag>\p{{L}}[\p{{L}}\p{{N}}\p{{M}}]*)
-    |(?P<word>(?:[@$]{_HIDDEN}*)?{_STEM}(?:(?:[@$*]{{1,5}}|[!|+'’])(?!https?://){_HIDDEN}*{_STEM})*\${{0,2}})
+    |(?P<word>(?:[@$]{_HIDDEN}*)?{_STEM}(?:(?:[@$*]{{1,5}}|[!|+'’]){_HIDDEN}*{_STEM})*\${{0,2}})
     |(?P<emoji>(?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X)
     |(?P<punctuation>(?P<mark>[^\s\p{{C}}\p{{M}}])(?P=mark)*)""",
     regex.VERBOSE | regex.IGNORECASE,
@@ -91,21 +91,8 @@ def tokenise(text: str, spelling: Spelling) -> Iterator[Token]:
             yield Token("@user", start, end, "mention")
         elif kind == "punctuation":
             yield Token(lookalikes.fold(piece[0], in_latin_text=True)[:1], start, end, "punctuation")
-        elif _lacks_a_space(piece):
-            mark = start + piece.index("!")
-            yield Token(spelling.word(text[start:mark]), start, mark)
-            yield Token("!", mark, mark + 1, "punctuation")
-            yield Token(spelling.word(text[mark + 1 : end]), mark + 1, end)
         else:
             yield Token(spelling.word(piece), start, end)
-
-
-def _lacks_a_space(piece: str) -> bool:
-    """`idiot!Go` is two words, where `id!ot` is one."""
-    if piece.count("!") != 1 or english.frequency(piece.lower().replace("!", "i")):
-        return False
-    sides = piece.lower().split("!")
-    return all(len(side) > 1 and english.frequency(side) >= (english.COMMON if len(side) > 3 else 5) for side in sides)
 
 
 def spread(words: Sequence[str], start: int, step: int = 1) -> Iterator[Token]:

@@ -85,8 +85,8 @@ def test_plain_text_keeps_its_words_and_has_its_language(text, language):
 @pytest.mark.parametrize(
     ("text", "read"),
     [
-        ("you idiot!Go home", "you idiot! go home"),
-        ("what a pool!https://example.org/a", "what a pool! link"),
+        ("you idiot!Go home", "you idiot go home"),
+        ("what a pool!https://example.org/a", "what a pool link"),
         ("you are stup!d and you th!nk so", "you are stupid and you think so"),
         ("a real has!te of time", "a real hasite of time"),
     ],
