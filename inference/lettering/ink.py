@@ -39,15 +39,16 @@ def find_ink(crop: Array, margin: int) -> Ink | None:
     core = crop[margin + height // 5 : crop.shape[0] - margin - height // 5, margin : crop.shape[1] - margin]
     if not core.size:
         return None
-    best, best_score = None, 0.0
+    best: Ink | None = None
     planes = cv2.split(crop.astype(np.float32))
     for colour in _palette(core.reshape(-1, 3)):
         distance = np.sqrt(sum(np.square(plane - float(level)) for plane, level in zip(planes, colour, strict=True)))
         for tolerance in (55, 110):
             mask = _islands(distance < tolerance, margin)
-            if mask.any() and (score := _letter_likeness(crop, mask, distance)) > best_score:
+            score = _letter_likeness(crop, mask, distance) if mask.any() else 0.0
+            if score > (best.letter_likeness if best else 0.0):
                 purest = crop[mask & (distance <= np.median(distance[mask]))]
-                best, best_score = Ink(mask, median_colour(purest), score), score
+                best = Ink(mask, median_colour(purest), score)
     return best
 
 

@@ -9,7 +9,7 @@ from inference.budget import Budget
 from inference.languages import english, hindi
 from inference.ocr import devanagari
 from inference.ocr.lines import Line
-from inference.ocr.tesseract import CYRILLIC, ink_of, letters_of
+from inference.ocr.tesseract import CYRILLIC, ink_of
 
 SURE = 0.9
 LEGIBLE = 0.6
@@ -57,10 +57,9 @@ def has_unread_caption(lines: list[Line], image: Image.Image) -> bool:
     unread = [line for line in large if _is_foreign(line) and (line.devanagari or line.width > 2.5 * line.height)]
     if not _is_much(unread, side):
         return False
-    read = [line for line in lines if not _is_foreign(line)]
-    if len(unread) <= _MOST_STRAYS and sum(line.width for line in read) > sum(line.width for line in unread):
-        unread = [line for line in unread if not _is_pattern(line, image)]
-    return _is_much([line for line in unread if not _is_shape(line, image)], side)
+    width_read = sum(line.width for line in lines if not _is_foreign(line))
+    are_strays = len(unread) <= _MOST_STRAYS and width_read > sum(line.width for line in unread)
+    return _is_much([line for line in unread if not _is_shape(line, image, is_stray=are_strays)], side)
 
 
 def _is_much(unread: list[Line], side: int) -> bool:
@@ -68,15 +67,15 @@ def _is_much(unread: list[Line], side: int) -> bool:
     return enough and sum(line.width for line in unread) > 0.25 * side
 
 
-def _is_pattern(line: Line, image: Image.Image) -> bool:
-    """A row of icons, keys or windows is taken for a line too. So is a faint caption, if more was read beside it."""
-    ink = ink_of(line, np.asarray(image), Budget())
-    return not line.devanagari and ink is not None and ink.letter_likeness < _LEAST_LIKE_LETTERS
+def _is_shape(line: Line, image: Image.Image, *, is_stray: bool) -> bool:
+    """The detector takes a long shelf for a line, and the recogniser makes a letter or two of it.
 
-
-def _is_shape(line: Line, image: Image.Image) -> bool:
-    """The detector takes a long shelf for a line, and the recogniser makes a letter or two of it."""
-    if line.devanagari or len(line.text) > 2:
+    It takes a row of icons, keys or windows for one too. That looks like a faint caption, so it must be a stray.
+    """
+    is_short = len(line.text) <= 2
+    if line.devanagari or not (is_short or is_stray):
         return False
-    ink = letters_of(line, np.asarray(image), Budget())
-    return ink is not None and devanagari.is_barred_shape(ink)
+    if (ink := ink_of(line, np.asarray(image), Budget())) is None:
+        return False
+    is_pattern = is_stray and ink.letter_likeness < _LEAST_LIKE_LETTERS
+    return is_pattern or (is_short and devanagari.is_barred_shape(ink.mask))

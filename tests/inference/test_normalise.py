@@ -53,6 +53,10 @@ def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
         ("eres un 1d10ta de verdad", "eres un idiota de verdad"),
         ("ты полный идиoт", "ты полный идиот"),
         ("你 是 笨 蛋", "你是笨蛋"),
+        ("you idiot!Go home", "you idiot go home"),
+        ("what a pool!https://example.org/a", "what a pool link"),
+        ("you are stup!d and you th!nk so", "you are stupid and you think so"),
+        ("a real has!te of time", "a real hasite of time"),
     ],
 )
 def test_reading(text, read):
@@ -80,19 +84,6 @@ def test_reading(text, read):
 def test_plain_text_keeps_its_words_and_has_its_language(text, language):
     read = normalise(text)
     assert (read.text(), read.language) == (text.lower(), language)
-
-
-@pytest.mark.parametrize(
-    ("text", "read"),
-    [
-        ("you idiot!Go home", "you idiot go home"),
-        ("what a pool!https://example.org/a", "what a pool link"),
-        ("you are stup!d and you th!nk so", "you are stupid and you think so"),
-        ("a real has!te of time", "a real hasite of time"),
-    ],
-)
-def test_an_exclamation_mark_parts_two_words_but_stands_for_a_letter_in_one(text, read):
-    assert normalise(text).text() == read
 
 
 def test_hindi_reads_the_same_in_either_script_and_any_spelling():
