@@ -14,13 +14,13 @@ from pydantic import (
 from pydantic_settings import NoDecode
 
 from inference.settings import EnvironmentSettings
+from moderation.fields import lower_case
 from moderation.settings import MediaSettings, comma_separated
 
 KafkaName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 SaslExtension = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]+=[ -~]+$")]
 _upper_case = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
-_lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class ProcessSettings(EnvironmentSettings):
@@ -61,7 +61,7 @@ class StreamSettings(ProcessSettings, MediaSettings):
         [], description="SASL extensions for the broker, such as `logicalCluster=lkc-1,identityPoolId=pool-1`."
     )
     kafka_aws_region: str | None = Field(None, description="For `AWS_MSK_IAM`: the cluster's region.")
-    kafka_compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], _lower_case] = Field(
+    kafka_compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], lower_case] = Field(
         "gzip", description="Of the records that the worker writes. Some hosted services take only `none`."
     )
     group: KafkaName = Field("memedetox", description="Consumer groups are `<group>-<agent>`.")

@@ -4,21 +4,21 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from inference.errors import BadPost, summarise
+from moderation.fields import lower_case
 from moderation.posts.reading import Post, given, json_object
 
 INVALID_REVIEW = "invalid_review"
 ReviewAction = Literal["allow", "detox", "block"]
-_lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class Review(BaseModel):
     """What a person decided about one revision of a post. Unknown fields are ignored."""
 
     post: Post = Field(description="The post as it was sent.")
-    action: Annotated[ReviewAction, _lower_case]
+    action: Annotated[ReviewAction, lower_case]
     labels: dict[str, bool] = Field({}, description='For `train` and `evaluate`, such as `{"hate": false}`.')
     decision_id: str | None = Field(None, description="Of the verdict that was reviewed. The worker does not use it.")
     reviewed_at: str | float | None = Field(None, description="The worker does not use it.")
