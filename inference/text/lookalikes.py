@@ -18,6 +18,11 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub("", text)
 
 
+def lower(text: str) -> str:
+    """The text in lower case, in its plain forms of letters and apostrophes, and without invisible characters."""
+    return unicodedata.normalize("NFKC", visible(text)).lower().replace("’", "'")
+
+
 @lru_cache(maxsize=4096)
 def _latin_twin(char: str) -> str | None:
     if char in _NEAR_ENOUGH:

@@ -9,19 +9,19 @@ from inference.languages.language import Language
 CODE = re.compile(r"[a-z]\d{1,2}|\d{1,2}[a-z]|\d+(?:s|ms)|\d\ders|s\d\de\d\d")
 """A road, a model, a time, a team or an episode, which is no disguise: A55, 45s, 49ers, s02e05."""
 _LONGEST = 40
-_LETTERS_FOR = {
+LETTERS_FOR = {
     "0": "o", "1": "il", "2": "z", "3": "e", "4": "a", "5": "s", "6": "gb", "7": "t", "8": "b",
     "9": "g", "@": "a", "$": "s", "!": "i", "|": "il", "+": "t",
 }  # fmt: skip
-_QUANTITY = re.compile(r"\$?\d+(st|nd|rd|th|'s|(?<=0)s|k|m|b|x|am|pm|km|kg|gb|mb|ft|hrs?|yrs?|mins?)?")
+QUANTITY = re.compile(r"\$?\d+(st|nd|rd|th|'s|(?<=0)s|k|m|b|x|am|pm|km|kg|gb|mb|ft|hrs?|yrs?|mins?)?")
 
 
 def restore_letters(word: str, language: Language) -> str:
     """Read `id10t` as `idiot`, and leave `2nd`, `mp3` and `covid19` alone."""
-    stand_ins, frequency = sum(char in _LETTERS_FOR for char in word), language.frequency
-    if not stand_ins or stand_ins == len(word) or len(word) > _LONGEST or _QUANTITY.fullmatch(word):
+    stand_ins, frequency = sum(char in LETTERS_FOR for char in word), language.frequency
+    if not stand_ins or stand_ins == len(word) or len(word) > _LONGEST or QUANTITY.fullmatch(word):
         return word
-    choices = itertools.product(*(_LETTERS_FOR.get(char, char) for char in word))
+    choices = itertools.product(*(LETTERS_FOR.get(char, char) for char in word))
     best = max(map("".join, itertools.islice(choices, 64)), key=frequency)
     if frequency(word):
         return best if frequency(best) > frequency(word) + 2.5 else word

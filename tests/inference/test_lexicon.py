@@ -46,3 +46,20 @@ def test_only_whole_words_match(text, words):
 
 def test_an_allowed_words_capital_must_match():
     assert LEXICON.without_allowed("Dick's Bastard Sword, you dick, DICK") == "Sam's Sam, you dick, DICK"
+
+
+SLANG = Lexicon({"own": WordList("noob leet idiot shit 4chan coño ass psa toss sos loli".split(), [])}, [])
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["n00b", "N00B", "n0000b", "n 0 0 b", "n00\u200bb", "l33t", "l€€t", "!diot", "$hi+", "4ch4n", "c0ño", "a$$"],
+)
+def test_a_term_in_digits_or_signs_is_found_whatever_the_dictionaries_hold(written):
+    text = f"What a {written}!"
+    assert SLANG.listed(text, normalise(text)) == {"words.own": [(7, 7 + len(written))]}
+
+
+@pytest.mark.parametrize("text", ["Take the A55", "It costs 455 or $05", "My PS4 is from 1337", "Room 505", "lol!"])
+def test_codes_and_numbers_match_no_term(text):
+    assert SLANG.listed(text, normalise(text)) == {"words.own": []}

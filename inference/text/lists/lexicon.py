@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from inference.text.lists.digits import DigitSpellings
 from inference.text.lists.patterns import Patterns
 from inference.text.lists.terms import Terms
 from inference.text.lists.units import Unit, as_the_model_reads, as_written, undisguised
@@ -28,6 +29,7 @@ class Lexicon:
         self._terms = {PREFIX + name: Terms(each.terms) for name, each in lists.items()}
         self._patterns = {PREFIX + name: Patterns(each.patterns) for name, each in lists.items() if each.patterns}
         self._words = {word for terms in self._terms.values() for word in terms.words}
+        self._digits = DigitSpellings(self._words)
         self._allowed = Terms(allowed)
         self._in_any_case = Terms(term for term in allowed if term == term.lower())
         self._with_capitals = set(allowed)
@@ -35,7 +37,7 @@ class Lexicon:
     def listed(self, text: str, normalised: Normalised) -> Matches:
         if not self._terms:
             return {}
-        readings = as_the_model_reads(text, normalised), undisguised(text, self._words)
+        readings = as_the_model_reads(text, normalised), undisguised(text, self._words, self._digits)
         found = {name: [s for units in readings for s in terms.find(units)] for name, terms in self._terms.items()}
         for name, patterns in self._patterns.items():
             found[name] += [*patterns.find(unmask(text)), *_in_units(patterns, readings[0], text)]

@@ -2,7 +2,6 @@
 
 import itertools
 import string
-import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,7 +11,8 @@ from inference.languages import english
 from inference.languages.catalogue import CHINESE, is_listed
 from inference.languages.language import Language
 from inference.text import lookalikes
-from inference.text.stand_ins import CODE, restore_letters, shorten_repeats
+from inference.text.lists.digits import DigitSpellings, is_code
+from inference.text.stand_ins import restore_letters, shorten_repeats
 from inference.text.tokens import Normalised, Token, tokenise
 from inference.text.unmask import unmask
 
@@ -48,8 +48,10 @@ class _Spelling(Language):
         return 5.0 * (word in self._words)
 
     def word(self, written: str) -> str:
-        word = unicodedata.normalize("NFKC", lookalikes.visible(written)).lower().replace("’", "'")
-        if self._as_written or word in self._words or CODE.fullmatch(word) or is_listed(word):
+        word = lookalikes.lower(written)
+        # A dictionary holds some disguises too, such as `n00b`.
+        is_own_word = is_code(word) if regex.search(r"\d", word) else is_listed(word)
+        if self._as_written or word in self._words or is_own_word:
             return word
         return next((each for each in self._undisguised(written, word) if each in self._words), word)
 
@@ -79,8 +81,9 @@ def as_written(text: str) -> list[Unit]:
     return _units(tokenise(text, _AS_WRITTEN), text)
 
 
-def undisguised(text: str, words: Container[str]) -> list[Unit]:
-    return _units(tokenise(unmask(text), _Spelling(words, as_written=False)), text)
+def undisguised(text: str, words: Container[str], digits: DigitSpellings) -> list[Unit]:
+    """With each disguise of one of `words` undone. `digits` holds the same words."""
+    return _units(tokenise(digits.spelt_out(unmask(text)), _Spelling(words, as_written=False)), text)
 
 
 def as_the_model_reads(text: str, normalised: Normalised) -> list[Unit]:
