@@ -49,7 +49,7 @@ _LONGEST_SAMPLE = 1000
 
 
 @cache
-def _identifier() -> LanguageIdentifier:
+def identifier() -> LanguageIdentifier:
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     identifier.set_languages([code for code in identifier.labels if len(code) == 2 and code not in _RARE])
     return identifier
@@ -76,7 +76,7 @@ def identify(words: Sequence[str]) -> str | None:
     claimant = next((each for each in LANGUAGES if by_words in {None, ENGLISH.code} and each.claims(words)), None)
     if by_words == ENGLISH.code and lead >= _CLEAR_LEAD and not claimant and "".join(words).isascii():
         return by_words
-    guess, confidence = _identifier().classify(" ".join(words)[:_LONGEST_SAMPLE])
+    guess, confidence = identifier().classify(" ".join(words)[:_LONGEST_SAMPLE])
     if claimant:
         return str(guess) if confidence >= _CERTAIN and guess in _TRUSTED else claimant.code
     if confidence >= _CERTAIN:

@@ -82,6 +82,11 @@ def _may_be_common(roman: str) -> bool:
     return any(zipf >= 4.5 for _, _, zipf in _words_by_sound().get(sound_key(roman), ()))
 
 
+def sounds_common(word: str) -> bool:
+    """Whether a word in Roman letters could be a spelling of a common Hindi word."""
+    return word.isascii() and _look_up(word)[1] >= 4
+
+
 def is_hindi(words: Sequence[str]) -> bool:
     """Whether the words are Hindi or Hinglish, in either script."""
     roman = [
