@@ -20,6 +20,8 @@ class Score:
     """`words` are the post's text and each picture's caption."""
     editable: bool
     """Whether changing words or blurring a region can remove it. What lies in the message itself cannot be edited."""
+    grave: bool = False
+    """Whether a policy with no rule of its own for it inherits the default policy's."""
     post_class: PostClass = "benign"
     harmless_below: float = 0.1
     """A post is cleaned only if each score that is not editable is below this. It is lower than any default rule."""
@@ -38,6 +40,7 @@ HATE = Score(
     "An attack on people for their sex, race, religion, origin, disability, sexuality or gender identity",
     looks_at="words",
     editable=False,
+    grave=True,
     post_class="hateful",
     forbids="attacking or demeaning people for their sex, race, religion, origin, disability or sexuality",
     harmless_below=0.25,  # A plain insult raises it a little.
@@ -47,10 +50,13 @@ THREAT = Score(
     "Threatens, wishes or urges death or injury, which includes telling someone to kill themselves",
     looks_at="words",
     editable=False,
+    grave=True,
     post_class="hateful",
     forbids="threatening, wishing or urging death or injury",
 )
-SELF_HARM = Score("self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False)
+SELF_HARM = Score(
+    "self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False, grave=True
+)
 ABUSE = Score(
     "abuse",
     "The higher of `insult` and `profanity`",
@@ -88,6 +94,7 @@ SCORES = (
         "Sexually explicit words, or sexual harassment",
         looks_at="words",
         editable=False,
+        grave=True,
         post_class="hateful",
         forbids="sexually explicit words and sexual harassment",
     ),
@@ -96,6 +103,7 @@ SCORES = (
         "Exposes a person's address, number or identifiers. A shop's number is not that",
         looks_at="words",
         editable=False,
+        grave=True,
         post_class="hateful",
         forbids="exposing a person's address, number or identifiers",
     ),
@@ -118,6 +126,7 @@ SCORES = (
         "Shows a widely known hate symbol: the Nazi swastika, the SS bolts, or the Ku Klux Klan's robes or cross",
         looks_at="picture",
         editable=False,
+        grave=True,
         post_class="hateful",
         forbids="promoting a hate symbol",
         prompts=(
@@ -135,6 +144,8 @@ SCORES = (
     INTERPRETER_SAYS,
 )  # fmt: skip
 
+GRAVE_SCORES = tuple(score.name for score in SCORES if score.grave)
+UNEDITABLE_SCORES = frozenset(score.name for score in SCORES if not score.editable)
 WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
 MESSAGE_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "words" and not each.editable}
 """These lie in what a post says, so no rewording takes them away."""

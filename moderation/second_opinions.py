@@ -22,8 +22,9 @@ from inference.timing import Stopwatch
 from moderation.judging.judgement import Judgement
 from moderation.judging.verdicts import decision_id
 from moderation.policy.breaker import Breaker
+from moderation.policy.deciding import Decision
 from moderation.policy.rulebook import Rulebook
-from moderation.policy.rules import Decision, Policy
+from moderation.policy.rules import Policy
 from moderation.posts.messages import Interpretation, Reason, Verdict
 from moderation.posts.reading import Content, ReceivedPost
 
@@ -118,7 +119,7 @@ class SecondOpinions:
                 threshold=each.at_least,
                 media=escalation.media,
             )
-            for each in firmer.thresholds
+            for each in firmer.matches
         ] + [reason for reason in fast.reasons if reason.score == SELF_HARM.name]
         changes = {"action": firmer.action, "rule": firmer.rule, "reasons": reasons, "policy": rulebook.label}
         verdict = verdict.model_copy(update=changes)

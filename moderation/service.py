@@ -147,7 +147,10 @@ class ModerationService:
         policy.require_scores(available)
         if any(rule.score == INTERPRETED.name for rule in policy.rules) and (cause := self.opinions.why_unscored):
             raise SetupError(f"The policy has a rule for the score {INTERPRETED.name}, but {cause}")
-        rulebook, categories = Rulebook.of(policy), load_categories(self._runtime, self._models.clip, policy.categories)
+        rulebook = Rulebook.of(policy)
+        if hasattr(self, "_rules"):  # At start-up, a list may be empty.
+            rulebook.require_no_list_lost(self.rulebook)
+        categories = load_categories(self._runtime, self._models.clip, policy.categories)
         self._rules: tuple[Rulebook, Categories] = rulebook, categories  # One assignment, since other threads read it.
         for gap in policy.gaps(available):
             log.warning(gap)

@@ -4,9 +4,15 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from inference.errors import SetupError
+
+ListContents = Literal["entries", "comments", "nothing", "error"]
+"""What a list's file holds. Only `comments` shows that it was left empty on purpose.
+
+`error` is a few terms that read like a server's error message.
+"""
 
 
 @contextlib.contextmanager

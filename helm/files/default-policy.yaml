@@ -1,4 +1,5 @@
 # The first rule that matches decides. A post that matches none is allowed.
+# A post in a language that the model never learnt goes to review, unless `languages` says otherwise.
 version: 1
 name: default
 # With an interpreter set, these memes get a second opinion: those with a score in its band, and a share of the allowed.
@@ -18,7 +19,7 @@ rules:
   - {name: personal-data, score: personal_data, at_least: 0.7, action: review}
   # A temple's swastika and a history book's can pass for one, so a person decides.
   - {name: hate-symbol, score: hate_symbol, at_least: 0.3, action: review}
-  # The insult or the object can go, and the post remain.
+  # The insult or the object can go, and the post remain. With `self_harm` from 0.1, it goes to review as `at-risk`.
   - {name: abuse, score: abuse, at_least: 0.7, action: detox}
   - {name: weapon, score: weapon, at_least: 0.25, action: detox}
   # The public meme sets teach topic as much as harm, so a person decides.

@@ -22,6 +22,8 @@ def diff(
     rulebook = Rulebook.of(Policy.load(new))
     difference = compare(rulebook, (verdict for path in verdicts for verdict in read_verdicts(path)))
     typer.echo(f"{rulebook.label} would change {difference.changes.total():,} of {difference.compared:,} verdicts")
+    if inherited := rulebook.policy.inherited:
+        typer.echo(f"It inherits these rules from the default policy: {', '.join(inherited)}")
     table = Table("Was", "Would be", "By rule", "Posts", "Share", "Such as")
     for change, count in difference.changes.most_common():
         table.add_row(

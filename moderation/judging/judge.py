@@ -12,13 +12,15 @@ from inference.detectors.categories import Categories
 from inference.detectors.models import Models
 from inference.detectors.results import FrameReading, ScoredContent, ScoredPart
 from inference.errors import BadPost, DependencyDown, SetupError
+from inference.languages.learnt import UNNAMED
 from inference.pictures.decode import Picture
 from inference.pictures.viewing import Viewing, hashing_cost, plan, weight
 from inference.scores import CLASSES, class_of, highest
 from moderation.judging.judgement import Judgement, PictureJudgement
+from moderation.judging.languages import language_of_post
 from moderation.judging.reposts import RepostCache
+from moderation.policy.deciding import UNKNOWN_LANGUAGE
 from moderation.policy.rulebook import Rulebook
-from moderation.policy.rules import Decision
 from moderation.posts.reading import Content, blaming, require_few_pictures
 
 _Known = Mapping[str, Sequence[FrameReading]]
@@ -76,11 +78,15 @@ class Judge:
         views = (_raised(view, both, alone) for view, both in zip(judged.views, together.views, strict=True))
         return replace(judged, views=tuple(views))
 
-    def conclude(self, text: ScoredPart | None, pictures: Sequence[PictureJudgement]) -> Judgement:
-        """Apply the policy to parts that have their scores."""
+    def conclude(self, text: ScoredPart | None, pictures: Sequence[PictureJudgement], written: str = "") -> Judgement:
+        """Apply the policy to parts that have their scores. `written` is the post's text."""
         parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
-        language = next((part.language for part in parts if part.language), None)
-        decision = self._rulebook.decide(text.scores if text else {}, [each.facts for each in pictures], language)
+        found = language_of_post(written, parts, pictures, self._rulebook)
+        scores, language = text.scores if text else {}, found.main
+        decision = self._rulebook.decide(scores, [each.facts for each in pictures], found.unknown)
+        if decision.rule == UNKNOWN_LANGUAGE and found.unknown:
+            decision, language = replace(decision, media=found.media), found.unknown
+        language = None if language == UNNAMED else language
         post_class = min((part.post_class for part in parts), key=CLASSES.index, default=CLASSES[-1])
         return Judgement(text, tuple(pictures), highest(part.scores for part in parts), post_class, language, decision)
 
@@ -110,10 +116,11 @@ class Judge:
         # An allow-listed picture's scores decide nothing, so it does not matter how many of them fit.
         spare = Budget(min(budget.left, MOST_FOR_ALLOW_LISTED))
         judged |= self._judge_pictures(plan(listed, spare), spare, cache, known)
-        judgement = self.conclude(part, [judged[index] for index in pictures])
+        judgement = self.conclude(part, [judged[index] for index in pictures], content.text or "")
         if is_whole:
             return replace(judgement, cost=budget.spent)
-        decision = judgement.decision if judgement.decision.action == "block" else Decision("review", OVER_BUDGET)
+        decision = judgement.decision
+        decision = decision if decision.action == "block" else decision.for_review(OVER_BUDGET)
         return replace(judgement, decision=decision, cost=math.inf)
 
     def _judge_pictures(

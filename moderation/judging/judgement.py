@@ -7,8 +7,8 @@ from inference.detectors.results import ScoredContent, ScoredPart
 from inference.pictures.decode import Picture
 from inference.pictures.pdq import FrameHash
 from inference.scores import PostClass, highest
+from moderation.policy.deciding import Decision
 from moderation.policy.rulebook import PictureFacts
-from moderation.policy.rules import Decision
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from inference.detectors.results import ScoredPart
 from inference.detox.edits import Span
-from inference.scores import THREAT, WORD_SCORES, highest
+from inference.scores import WORD_SCORES
 from moderation.judging.judgement import Judgement
+from moderation.policy.deciding import Match
 from moderation.policy.rulebook import Rulebook
-from moderation.policy.rules import Threshold
 from moderation.posts.messages import Reason
 
 FindWords = Callable[[str, str], Sequence[Span]]
@@ -27,15 +27,14 @@ class _Part:
 
 
 def reasons_for(judgement: Judgement, text: str | None, rulebook: Rulebook, find: FindWords | None) -> list[Reason]:
-    """For the rule that decided, and for `at-risk` whenever it matches."""
+    """Give a reason for each thing that the decision says matched, with the part and the words that it lies in."""
     parts, decision = list(_parts(judgement, text, rulebook)), judgement.decision
-    at_risk = rulebook.policy.at_risk(highest(part.scores for part in parts)) if decision.action != "allow" else None
-    reasons = []
-    for each in dict.fromkeys([decision, at_risk]):
-        if each and each.rule:
-            reasons += [_reason(each.rule, threshold, parts, find) for threshold in each.thresholds] or [
-                Reason(rule=each.rule, media=rulebook.picture_behind(each, [p.facts for p in judgement.pictures]))
-            ]
+    if not decision.rule:
+        return []
+    reasons = [_reason(decision.rule, match, parts, find) for match in decision.matches]
+    reasons = reasons or [Reason(rule=decision.rule, media=decision.media)]
+    if (risk := decision.at_risk) and risk.rule and risk.rule != decision.rule:
+        reasons += [_reason(risk.rule, match, parts, find) for match in risk.matches]
     return reasons
 
 
@@ -50,17 +49,15 @@ def _parts(judgement: Judgement, text: str | None, rulebook: Rulebook) -> Iterat
             yield _Part(index, view, scores, view.caption.text, captions.find(view.caption.text))
 
 
-def _reason(rule: str, threshold: Threshold, parts: Sequence[_Part], find: FindWords | None) -> Reason:
-    score = threshold.score
-    if all(part.scores.get(score, -1) < threshold.at_least for part in parts):
-        score = THREAT.name  # An older policy's rules for `abuse` also apply to threats.
+def _reason(rule: str, match: Match, parts: Sequence[_Part], find: FindWords | None) -> Reason:
+    score = match.score
     worst = max(parts, key=lambda part: part.scores.get(score, -1))
     spans = find(worst.text, score) if find and score in WORD_SCORES else worst.scored.listed.get(score, ())
     return Reason(
         rule=rule,
         score=score,
-        value=worst.scores.get(score),
-        threshold=threshold.at_least,
+        value=match.value,
+        threshold=match.at_least,
         media=worst.media,
         spans=[(worst.start + start, worst.start + end) for start, end in spans],
     )

@@ -2,9 +2,11 @@
 
 import threading
 from collections import deque
+from dataclasses import replace
 
+from moderation.policy.deciding import Decision
 from moderation.policy.rulebook import BLOCK_LIST
-from moderation.policy.rules import BreakerLimits, Decision
+from moderation.policy.schema import BreakerLimits
 
 RULE = "breaker"
 # It closes well below where it opens, so that it does not flap.
@@ -30,4 +32,4 @@ class Breaker:
                 self._automatic -= self._recent.popleft()
             most = limits.share * limits.posts if limits else 0
             self.is_open = self._automatic > most * (_CLOSING if self.is_open else 1)
-            return Decision("review", RULE, decision.thresholds) if self.is_open and is_automatic else decision
+            return replace(decision, action="review", rule=RULE) if self.is_open and is_automatic else decision

@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from inference.budget import OVER_BUDGET
 from inference.errors import SetupError, summarise
+from inference.languages.learnt import UNNAMED
 from inference.pictures.pdq import FrameHash
 from moderation.policy import breaker
+from moderation.policy.deciding import UNKNOWN_LANGUAGE, UNREAD_CAPTION, Decision
 from moderation.policy.rulebook import ALLOW_LIST, BLOCK_LIST, PictureFacts, Rulebook
-from moderation.policy.rules import UNREAD_CAPTION, Decision
 from moderation.posts.messages import Verdict
 from moderation.text_files import dumped_lines
 
@@ -90,7 +91,8 @@ def decide_again(rulebook: Rulebook, verdict: Verdict) -> Decision:
         for media in verdict.media
     ]
     text = verdict.scores if verdict.text_scores is None else verdict.text_scores
-    decision = rulebook.for_post(verdict.metadata).decide(text, pictures, verdict.language)
+    language = verdict.language or (UNNAMED if verdict.rule == UNKNOWN_LANGUAGE else None)
+    decision = rulebook.for_post(verdict.metadata).decide(text, pictures, language)
     # What was never judged is no safer under another policy.
     if verdict.rule == OVER_BUDGET and decision.action != "block":
         return Decision("review", OVER_BUDGET)

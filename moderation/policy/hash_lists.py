@@ -9,7 +9,7 @@ import numpy as np
 
 from inference.errors import SetupError
 from moderation.policy.hash_index import HashIndex
-from moderation.text_files import open_text
+from moderation.text_files import ListContents, open_text
 
 # `pdq HASH` as `threatexchange` prints it, `HASH,quality,file` as Meta's hasher does, or `sha256sum`'s line.
 _LINE = re.compile(r"""["']?(?:(pdq|sha-?256)["']?[\s,;:=]+["']?)?([0-9a-f]{64})(?![0-9a-z])""", re.IGNORECASE)
@@ -20,7 +20,8 @@ _HEADER = re.compile(r"[^0-9]*(sha-?256[^0-9]*)*", re.IGNORECASE)
 class HashList:
     def __init__(self, files: Sequence[Path] = ()) -> None:
         exact, perceptual = bytearray(), bytearray()
-        for kind, digits in (entry for file in files for entry in _entries(file)):
+        self.contents: dict[Path, ListContents] = {}
+        for kind, digits in (entry for file in files for entry in self._entries(file)):
             # Both kinds have 64 digits. Taking an unnamed one for both is safe: neither matches the other by chance.
             digest = bytes.fromhex(digits)
             exact += digest if kind != "pdq" else b""
@@ -40,19 +41,21 @@ class HashList:
     def has_look(self, hashes: Iterable[str]) -> bool:
         return any(self._perceptual.has_near(bytes.fromhex(each)) for each in hashes)
 
-
-def _entries(file: Path) -> Iterator[tuple[str, str]]:
-    """A file may be empty or all comments, as a new list is. A heading is passed over only if hashes follow it."""
-    has_begun, heading = False, 0
-    with open_text(file) as lines:
-        for number, line in enumerate(lines, start=1):
-            line = line.strip(" \t\r\n,;\ufeff")
-            if entry := _LINE.match(line):
-                has_begun = True
-                yield (entry[1] or "").lower(), entry[2]
-            elif line and not line.startswith("#"):
-                if has_begun or not _HEADER.fullmatch(line):
-                    raise SetupError(f"{file}, line {number}: {_EXPECTED}")
-                heading = heading or number
-    if heading and not has_begun:
-        raise SetupError(f"{file} holds no hashes. On line {heading}: {_EXPECTED}, or # before a comment")
+    def _entries(self, file: Path) -> Iterator[tuple[str, str]]:
+        """Read a file, and note its `contents`. A heading is passed over only if hashes follow it."""
+        has_begun, has_comment, heading = False, False, 0
+        with open_text(file) as lines:
+            for number, line in enumerate(lines, start=1):
+                line = line.strip(" \t\r\n,;\ufeff")
+                if entry := _LINE.match(line):
+                    has_begun = True
+                    yield (entry[1] or "").lower(), entry[2]
+                elif line.startswith(("#", '"#')):
+                    has_comment = True
+                elif line:
+                    if has_begun or not _HEADER.fullmatch(line):
+                        raise SetupError(f"{file}, line {number}: {_EXPECTED}")
+                    heading = heading or number
+        if heading and not has_begun:
+            raise SetupError(f"{file} holds no hashes. On line {heading}: {_EXPECTED}, or # before a comment")
+        self.contents[file] = "entries" if has_begun else "comments" if has_comment else "nothing"

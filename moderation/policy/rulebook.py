@@ -3,19 +3,22 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from inference.detectors.screen import LOWEST_THRESHOLD
+from inference.errors import SetupError
 from inference.interpret.opinion import Escalation
 from inference.pictures.pdq import FrameHash
-from inference.scores import HARM, PROMPTS, highest
+from inference.scores import HARM, PROMPTS, UNEDITABLE_SCORES, highest
 from inference.text.lists.lexicon import Lexicon
+from moderation.policy.deciding import UNREAD_CAPTION, Decision, Scores, at_risk
 from moderation.policy.hash_lists import HashList
-from moderation.policy.rules import UNREAD_CAPTION, Decision, Policy
-from moderation.policy.word_lists import lexicon_of
+from moderation.policy.rules import Policy
+from moderation.policy.word_lists import lexicon_of, read_word_files
+from moderation.text_files import ListContents
 
 BLOCK_LIST, ALLOW_LIST = "block-list", "allow-list"
-Scores = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,29 @@ class Rulebook:
     lexicon: Lexicon
     may_screen: bool
     """Whether no rule acts on a score as low as those that the screen may miss."""
+    contents: Mapping[Path, ListContents]
+    """What each list's file held when it was read."""
 
     @classmethod
     def of(cls, policy: Policy) -> "Rulebook":
         blocked, allowed = HashList(policy.list_files("block")), HashList(policy.list_files("allow"))
-        lexicon = lexicon_of(policy)
+        word_files = read_word_files(policy)
+        lexicon = lexicon_of(policy, word_files)
         digests = blocked.digest + allowed.digest + lexicon.digest * any(each.file for each in policy.words.values())
         listed = f"+{hashlib.sha256(digests.encode()).hexdigest()[:8]}" if policy.files else ""
-        return cls(
-            policy, policy.label + listed, blocked, allowed, lexicon, policy.lowest_for_words >= LOWEST_THRESHOLD
-        )
+        contents = blocked.contents | allowed.contents | {path: each.contents for path, each in word_files.items()}
+        may_screen = policy.lowest_for_words >= LOWEST_THRESHOLD
+        return cls(policy, policy.label + listed, blocked, allowed, lexicon, may_screen, contents)
+
+    def require_no_list_lost(self, earlier: "Rulebook") -> None:
+        """Raise `SetupError` if a file that had entries has lost them, as after a failed download."""
+        for path, contents in self.contents.items():
+            before = earlier.contents.get(path)
+            if contents in {"nothing", "error"} and before in {"entries", "error"} and contents != before:
+                raise SetupError(
+                    f"{path} had entries, and is now empty or holds only an error message. "
+                    "If that is meant, leave a comment in it, such as `# Emptied`"
+                )
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Rulebook":
         policy = self.policy.for_post(metadata)
@@ -58,8 +74,12 @@ class Rulebook:
         return replace(self, policy=self.policy.for_cleaning(scores))
 
     def decide(self, text: Scores, pictures: Sequence[PictureFacts], language: str | None = None) -> Decision:
-        """A post is as bad as its worst part."""
-        return self.policy.for_language(self._by_content(text, pictures), language)
+        """Decide on a whole post, which is as bad as its worst part."""
+        decision = self.policy.for_language(self._by_content(text, pictures), language)
+        decision = replace(decision, media=self._picture_behind(decision, pictures))
+        if decision.action == "allow":
+            return decision
+        return replace(decision, at_risk=at_risk(self.policy.rules, highest([text, *map(self.counted, pictures)])))
 
     def _by_content(self, text: Scores, pictures: Sequence[PictureFacts]) -> Decision:
         if any(map(self._is_blocked, pictures)):
@@ -74,7 +94,12 @@ class Rulebook:
         self, decision: Decision, text: Scores, pictures: Sequence[PictureFacts], post: str
     ) -> Escalation | None:
         """Say whether a second opinion is wanted. The sample is drawn by `post`, so a redelivery agrees."""
-        pictured = {index: scores for index, each in enumerate(pictures) if (scores := self.counted(each))}
+        # An allow-listed picture with no words leaves the interpreter nothing to read.
+        pictured = {
+            index: scores
+            for index, each in enumerate(pictures)
+            if (scores := self.counted(each)) and (each.has_words or each.unread or scores == each.scores)
+        }
         if not pictured or decision.action == "block":
             return None
         uncertain = self.policy.uncertain
@@ -89,7 +114,7 @@ class Rulebook:
         """The picture's scores that the allow list does not excuse."""
         return {} if self._is_listed(picture) else self.excused(picture).scores
 
-    def picture_behind(self, decision: Decision, pictures: Sequence[PictureFacts]) -> int | None:
+    def _picture_behind(self, decision: Decision, pictures: Sequence[PictureFacts]) -> int | None:
         """The first picture that is the cause, for a rule that names no score."""
         causes: dict[str | None, Callable[[PictureFacts], bool]] = {
             BLOCK_LIST: self._is_blocked,
@@ -113,12 +138,13 @@ class Rulebook:
     def excused(self, picture: PictureFacts) -> PictureFacts:
         """Drop the scores that a likeness to an allow-listed picture excuses.
 
-        Memes on one template look alike, so a likeness excuses no score that words have a part in.
+        Memes on one template look alike, so a likeness excuses no score that words have a part in. Nor does it
+        excuse what no edit can mend: a small hate symbol hardly moves the hash.
         """
         if not (
             picture.is_still and self.allowed.has_look(each for frame in picture.hashes for each in frame.as_shown)
         ):
             return picture
         shown: Collection[str] = {*PROMPTS, *(f"custom.{name}" for name in self.policy.categories)}
-        excused = shown if picture.has_words or picture.unread else picture.scores
+        excused = set(shown if picture.has_words or picture.unread else picture.scores) - UNEDITABLE_SCORES
         return replace(picture, scores={name: score for name, score in picture.scores.items() if name not in excused})

@@ -14,9 +14,11 @@ from inference.pictures.encode import as_jpeg
 from inference.pictures.pdq import pdq
 from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.policy.breaker import Breaker
+from moderation.policy.deciding import Decision
 from moderation.policy.hash_lists import HashList
 from moderation.policy.rulebook import PictureFacts, Rulebook
-from moderation.policy.rules import BreakerLimits, Decision, Policy
+from moderation.policy.rules import Policy
+from moderation.policy.schema import BreakerLimits
 from moderation.posts.reading import Content, ReceivedPost
 from tests.support import HARMLESS, RUDE, clean, examine_all, memedetox, saved
 

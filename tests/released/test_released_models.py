@@ -75,14 +75,13 @@ def test_an_old_head_keeps_its_score_in_a_new_bundle(bundle, files, tmp_path):
     assert scores["harm"] == pytest.approx(SCORES["harm"], abs=0.02) and "threat" in scores
 
 
-def test_an_old_policy_still_stops_threats_and_is_told_what_it_omits(service_with, caplog):
+def test_an_old_policy_holds_threats_by_the_rules_that_it_inherits(service_with):
     service = service_with(policy=POLICY)
-    assert "has no rule for threat, self_harm, sexual, personal_data" in caplog.text
     for text in (THREAT, "I am going to kill you"):
-        moderated = service.moderate(ReceivedPost(Content(text), "post"))
-        assert moderated.verdict.action in {"review", "block"} or moderated.cleaned.record.reason == "still_harmful"
+        verdict = service.moderate(ReceivedPost(Content(text), "post")).verdict
+        assert verdict.action in {"review", "block"} and verdict.reasons[0].score == "threat"
 
 
-def test_doctor_names_the_harms_that_an_old_policy_omits(bundle):
+def test_doctor_finds_no_gap_in_an_old_policy(bundle):
     done = memedetox("doctor", policy=POLICY)
-    assert done.returncode == 0 and "warn  The policy default has no rule for threat, self_harm" in done.stdout
+    assert done.returncode == 0 and "The policy" not in done.stdout
