@@ -1,7 +1,8 @@
 """What one post may hold. Each is checked before the memory is spent."""
 
-TEXT_CHARACTERS = 20_000
-JSON_VALUES = 100_000
+TEXT_CHARACTERS = 100_000
+JSON_VALUES = 2 * TEXT_CHARACTERS
+"""They are counted by commas, and the longest text may be nothing else."""
 PICTURES = 10
 PICTURE_BYTES = 20 * 2**20
 POST_BYTES = 64 * 2**20

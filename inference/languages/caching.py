@@ -1,4 +1,4 @@
-"""A cache for functions of one word, bounded in bytes: a post may hold a "word" of 20,000 characters."""
+"""A cache for functions of one word, bounded in bytes: a post may hold a "word" of 100,000 characters."""
 
 from collections.abc import Callable
 from functools import lru_cache, wraps

@@ -13,6 +13,8 @@ from moderation.posts.messages import Reason
 
 FindWords = Callable[[str, str], Sequence[Span]]
 """Given a text and a score, finds the words that raise it."""
+_MOST_SPANS = 10_000
+"""A long text may be nothing but listed words, and its verdict must fit in a Kafka message."""
 
 
 @dataclass(frozen=True)
@@ -59,5 +61,5 @@ def _reason(rule: str, match: Match, parts: Sequence[_Part], find: FindWords | N
         value=match.value,
         threshold=match.at_least,
         media=worst.media,
-        spans=[(worst.start + start, worst.start + end) for start, end in spans],
+        spans=[(worst.start + start, worst.start + end) for start, end in spans[:_MOST_SPANS]],
     )

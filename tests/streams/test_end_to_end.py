@@ -153,7 +153,7 @@ def test_kafka_moderate_http_and_the_python_api_give_a_post_the_same_answer(runn
         post("same-hateful", HATEFUL),
         post("same-threat", THREAT),
         post("same-empty"),
-        post("same-long", "a" * 20_001),
+        post("same-long", "a" * 100_001),
         post("same-album", None, *[b"picture"] * 11),
         post("same-truncated", HARMLESS, rude_meme()[:3000]),
         post("same-base64", media=[{"data": "!!!"}]),
