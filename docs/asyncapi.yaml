@@ -396,7 +396,7 @@ components:
       title: Media
       type: object
     Post:
-      description: At least one of `text` and `media` is needed. Unknown fields are ignored.
+      description: At least one of `text` and `media` is needed. Unknown fields are ignored, unless one holds its content.
       properties:
         id:
           description: May be left to the Kafka key.

@@ -11,7 +11,7 @@ from pathlib import Path
 from inference import limits
 from inference.errors import BadPost, SetupError
 from memedetox.inputs.folders import POSTS_SUFFIXES, pictures_under
-from moderation.posts.reading import Content, Fetch, ReceivedPost, read_post, refuse_url
+from moderation.posts.reading import Content, Fetch, Post, ReceivedPost, read_post, refuse_url
 from moderation.text_files import open_text
 
 STANDARD_INPUT = "-"
@@ -30,6 +30,8 @@ class Input:
                 raise SetupError(f"Cannot send {self.post.id}: {self.post.content.message}")
             return key, self.line
         fields = json.loads(self.line) if self.line else {"id": self.post.id}
+        # An unknown field may repeat a URL of `media`, and would pass for another picture once `media` is inline.
+        fields = {name: item for name, item in fields.items() if name in Post.model_fields}
         fields["media"] = [{"data": base64.b64encode(data).decode()} for data in self.post.content.pictures]
         return key, json.dumps(fields).encode()
 

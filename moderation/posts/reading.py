@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from inference import limits
 from inference.errors import BadPost, DependencyDown, summarise
+from moderation.posts.misnamed import require_no_misnamed_pictures, require_no_misnamed_text
 
 LONGEST_ID = 1024
 _DEEPEST = 32
@@ -37,7 +38,7 @@ class Media(BaseModel):
 
 
 class Post(BaseModel):
-    """At least one of `text` and `media` is needed. Unknown fields are ignored."""
+    """At least one of `text` and `media` is needed. Unknown fields are ignored, unless one holds its content."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -74,16 +75,28 @@ def refuse_url(url: str) -> bytes:
 
 
 def read_post(
-    value: bytes, key: bytes | None = None, fetch: Fetch = refuse_url, *, last_try: bool = True
+    value: bytes,
+    key: bytes | None = None,
+    fetch: Fetch = refuse_url,
+    *,
+    last_try: bool = True,
+    uploads: Sequence[bytes] = (),
 ) -> ReceivedPost:
-    """Bad bytes give a post whose content is the error. Before the last try, a store that is down is raised."""
+    """Bad bytes give a post whose content is the error. Before the last try, a store that is down is raised.
+
+    `uploads` are pictures that came beside the message.
+    """
     fields: dict[str, Any] = {"id": key.decode(errors="replace")} if key else {}
     try:
         fields |= given(json_object(value))
         if "id" not in fields:
             raise BadPost("missing_id", "the post has no id, and its Kafka message has no key")
         post = Post.model_validate(fields)
-        pictures = _load_all(post.media, fetch, last_try)
+        unknown = {name: item for name, item in fields.items() if name not in Post.model_fields}
+        require_no_misnamed_pictures(unknown, {item.data or item.url or "" for item in post.media})
+        if (post.media or uploads) and not (post.text or "").strip():
+            require_no_misnamed_text(unknown)
+        pictures = (*_load_all(post.media, fetch, last_try), *uploads)
         return ReceivedPost(Content(post.text, pictures), post.id, post.revision, post.metadata)
     except ValidationError as error:
         return _salvaged(BadPost("invalid_post", summarise(error)), fields)

@@ -7,6 +7,7 @@ from inference.errors import SetupError
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.files import find_files, read_inputs
 from memedetox.inputs.samples import mountains
+from moderation.posts.reading import Content, read_post
 from tests.support import post
 
 VIDEO = b"\0\0\0\x18ftypisom\0\0\2\0isomiso2" + bytes(100)
@@ -52,3 +53,12 @@ def test_each_post_of_a_file_is_held_to_the_limit_on_its_pictures(tmp_path):
     (tmp_path / "posts.jsonl").write_bytes(b"\n".join(lines))
     over, within = (each.post.content for each in read_inputs([str(tmp_path / "posts.jsonl")]))
     assert (over.code, over.media, len(within.pictures)) == ("image_too_large", 3, 3)
+
+
+def test_a_line_with_misnamed_pictures_is_an_error_here_and_for_the_worker_that_it_is_sent_to(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"picture")
+    lines = [post("p", "hi", images=["a.jpg"]), post("q", "hi", media=[{"url": "a.jpg"}], image="a.jpg")]
+    (tmp_path / "posts.jsonl").write_bytes(b"\n".join(lines))
+    misnamed, repeated = read_inputs([str(tmp_path / "posts.jsonl")])
+    assert misnamed.post.content.code == read_post(misnamed.as_message()[1]).content.code == "invalid_post"
+    assert repeated.post.content == read_post(repeated.as_message()[1]).content == Content("hi", (b"picture",))

@@ -10,6 +10,8 @@ from moderation.posts.reading import Content, read_post
 
 FILE = bytes(range(256))
 ENCODED = base64.b64encode(FILE).decode()
+URL = "https://cdn.example/a.jpg"
+INLINE = base64.b64encode(b"\xff\xd8\xff\xe0" + FILE).decode()
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(exclude_categories=())),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["data", "url", "x"]), inner),
@@ -62,6 +64,84 @@ def test_an_invalid_post_keeps_its_identity_and_is_not_quoted():
 )
 def test_bad_messages_name_their_cause(value, code):
     assert read_post(value).content.code == code
+
+
+def content_of(**fields):
+    return read_post(json.dumps({"id": "p"} | fields).encode(), fetch=lambda url: FILE).content
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"images": [{"data": ENCODED}]},
+        {"attachments": [{"url": "https://cdn.example/7f3a"}]},
+        {"image": "a.jpg"},
+        {"imageURL": URL},
+        {"imageurls": [URL]},
+        {"image_url": {"url": URL}},
+        {"image_b64": ENCODED},
+        {"photo1": "s3://bucket/7f3a"},
+        {"listing_photos": {"large": URL}},
+        {"files": ["notes.pdf", "a.png"]},
+        {"Media": [{"url": URL}]},
+        {"MEDIA_URLS": [URL]},
+        {"media[]": URL},
+        {"media_ids": [109]},
+        {"media_attachments": [{"id": "1", "type": "image", "url": URL, "preview_url": URL}]},
+        {"photo": [{"file_id": "AgAD", "width": 90}]},
+        {"extended_entities": {"media": [{"media_url_https": URL}]}},
+        {"embed": {"images": [{"alt": "", "image": {"ref": {"$link": "bafk"}, "mimeType": "image/jpeg"}}]}},
+        {"content": [{"type": "image_url", "image_url": {"url": "https://cdn.example/7f3a"}}]},
+        {"url": f"{URL}?width=640"},
+        {"data": INLINE},
+        {"extra": {"bild": f"data:image/png;base64,{ENCODED}"}},
+        {"media": [{"data": ENCODED}], "images": [URL]},
+        {"media": [], "pictures": [URL]},
+    ],
+    ids=lambda fields: "+".join(fields),
+)
+def test_pictures_in_a_misnamed_field_get_an_error_that_names_media(fields):
+    error = content_of(text="Look at this", **fields)
+    assert isinstance(error, BadPost) and error.code == "invalid_post"
+    assert f"the field {[*fields][-1]} " in error.message and "in media" in error.message
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"attachments": [], "images": [None, ""], "image": {"url": None}, "photos": {"count": 0}, "picture": "none"},
+        {"image_count": 2, "images": 0, "has_media": "yes", "media_type": "image/png", "image_alt": "A dog"},
+        {"author": {"name": "Sam", "image": URL, "avatar": INLINE}, "profile_image_url": URL, "userPhoto": URL},
+        {"avatar": f"data:image/png;base64,{ENCODED}", "emojis": [{"url": URL}], "board": {"image": URL}},
+        {"url": "https://example.com/posts/1", "link": URL, "card": {"image": URL}, "thumbnail_url": URL},
+        {"attachments": [{"type": "link", "url": "https://example.com/"}, {"url": "https://example.com/a.pdf"}]},
+        {"attachments": {"poll_ids": ["7"]}, "source_file": "export", "social_media": "https://example.com/sam"},
+        {"metadata": {"images": [URL], "data": INLINE}},
+        {"title": "A title", "album": "Abbey Road", "content": f"see {URL}"},
+        {"media": [{"url": URL}], "media_attachments": [{"id": "1", "url": URL, "remote_url": f"{URL}?2"}]},
+        {"media": [{"url": URL}], "image_url": URL, "image_id": "7f3a", "filename": "a.jpg"},
+    ],
+    ids=lambda fields: "+".join(fields),
+)
+def test_harmless_unknown_fields_are_ignored(fields):
+    assert content_of(text="Look at this", **fields) == Content("Look at this", (FILE,) * ("media" in fields))
+
+
+@pytest.mark.parametrize("name", ["caption", "Text", "content", "body", "title", "full_text", "contentHtml", "message"])
+@pytest.mark.parametrize("words", ["secret", {"text": "secret"}, ["secret"]], ids=type)
+def test_words_in_a_misnamed_field_beside_a_picture_get_an_error_that_names_text(name, words):
+    error = content_of(media=[{"url": URL}], **{name: words})
+    assert isinstance(error, BadPost) and error.code == "invalid_post"
+    assert "in text" in error.message and "secret" not in error.message
+
+
+def test_a_picture_needs_no_words():
+    fields = {"caption": " ", "message_id": "7", "content_type": "photo", "status": "live", "channel_title": "Pets"}
+    assert content_of(media=[{"url": URL}], **fields) == Content(None, (FILE,))
+
+
+def test_the_longest_text_may_be_all_commas():
+    assert content_of(text="," * 100_000) == Content("," * 100_000)
 
 
 @given(st.dictionaries(st.sampled_from(["id", "revision", "text", "media", "created_at", "metadata"]), JSON))
