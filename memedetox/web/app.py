@@ -9,16 +9,18 @@ from typing import Annotated, Any
 import structlog
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from inference import limits
 from inference.errors import SetupError
 from memedetox.pages.render import render
 from memedetox.web import moderations, perspective, posts
+from memedetox.web.addresses import public_root, require_local_caller
 from memedetox.web.desk import Desk
 from memedetox.web.gate import Gate
 from memedetox.web.refusals import STATUSES, Refusal
@@ -41,10 +43,8 @@ log = structlog.get_logger()
 
 def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Metrics) -> FastAPI:
     # The usual pages of documentation load scripts from other sites.
-    app, gate = (
-        FastAPI(title="memedetox", version=version("memedetox"), docs_url=None, redoc_url=None),
-        Gate(settings.api_keys),
-    )
+    app = FastAPI(title="memedetox", version=version("memedetox"), docs_url=None, redoc_url=None)
+    gate = Gate(settings.api_keys)
 
     @app.post(posts.PATH, **_described(Post, posts.PostAnswer, posts.PostFailure))
     async def moderate_post(
@@ -72,15 +72,17 @@ def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Me
         async with gate.body_of(request, perspective.MOST_BYTES) as body:
             return _json(await perspective.answer(desk, body))
 
-    @app.get("/$discovery/rest")
-    async def discovery(request: Request) -> dict[str, Any]:
+    @app.get("/$discovery/rest", response_model=dict[str, Any])
+    async def discovery(request: Request) -> Response:
         """What Google's clients build themselves from."""
-        return perspective.discovery(str(request.base_url))
+        root = f"{str(settings.public_url).rstrip('/')}/" if settings.public_url else public_root(request)
+        return JSONResponse(perspective.discovery(root), headers={"Cache-Control": "no-store"})
 
     @app.get("/", response_class=HTMLResponse)
     async def page() -> str:
         """A page to try posts on."""
-        return render("try.html", nonce=secrets.token_urlsafe(), needs_key=bool(settings.api_keys))
+        nonce, needs_key = secrets.token_urlsafe(), bool(settings.api_keys)
+        return render("try.html", nonce=nonce, needs_key=needs_key, longest=limits.TEXT_CHARACTERS)
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
@@ -97,7 +99,10 @@ def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Me
 
     for kind in (Refusal, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
+    if settings.is_local_only:
+        app.add_middleware(_local_only)
     app.add_middleware(_Counted, metrics=metrics)
+    app.add_middleware(_without_final_slash)
     _complete(app.openapi())
     return app
 
@@ -118,6 +123,31 @@ async def _refuse(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     status, body = _FAILURES.get(path, perspective.failure if path.startswith("/v1alpha1") else posts.failure)(refusal)
     return _json(body, status, headers)
+
+
+def _local_only(app: ASGIApp) -> ASGIApp:
+    """Refuse other sites' pages on every route."""
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        answer = app
+        try:
+            if scope["type"] == "http":
+                require_local_caller(Request(scope))
+        except Refusal as refusal:
+            answer = await _refuse(Request(scope), refusal)
+        await answer(scope, receive, send)
+
+    return checked
+
+
+def _without_final_slash(app: ASGIApp) -> ASGIApp:
+    """Answer a path that ends in a slash. The router would redirect it, key and all, to `http` behind a TLS proxy."""
+
+    async def trimmed(scope: Scope, receive: Receive, send: Send) -> None:
+        path = {"path": scope["path"].rstrip("/") or "/"} if scope["type"] == "http" else {}
+        await app({**scope, **path}, receive, send)
+
+    return trimmed
 
 
 class _Counted:

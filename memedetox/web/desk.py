@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import TypeVar
 
 from inference.detox.edits import Span
@@ -15,8 +14,9 @@ from inference.runtime.device import POSTS_AT_ONCE
 from memedetox.web.refusals import busy
 from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
+from moderation.posts.messages import Verdict
 from moderation.posts.reading import Content, ReceivedPost, read_post
-from moderation.service import CLEANINGS_AT_ONCE, ModeratedPost, ModerationService
+from moderation.service import CLEANINGS_AT_ONCE, JudgedPost, ModeratedPost, ModerationService
 from streams.agents.self_check import SelfCheck
 from streams.monitoring.health import Progress
 from streams.monitoring.metrics import Metrics
@@ -67,10 +67,23 @@ class Desk:
         posts = [ReceivedPost(Content(text)) for text in texts]
         return await self._queue_for(texts).map(lambda post: self._judge(post, started), posts)
 
-    async def examine_sentences(self, text: str) -> dict[Span, Judgement | BadPost]:
-        """Score each sentence, or runs of them if there are very many. They get no verdict."""
+    async def score_text(self, text: str) -> JudgedPost:
+        """Judge a text for its scores, which no second opinion changes."""
+        started = time.time()
+
+        def judge(post: ReceivedPost) -> JudgedPost:
+            judged = self.service.judge(post)
+            self._count(judged.verdict, started)
+            return judged
+
+        return (await self._queue_for([text]).map(judge, [ReceivedPost(Content(text))]))[0]
+
+    async def examine_sentences(self, text: str, whole: Judgement) -> dict[Span, Judgement | BadPost]:
+        """Score each sentence, or runs of them if there are very many. A lone sentence has the scores of the whole."""
         (each,) = await self._queue_for([text]).map(sentences, [text])
-        run = math.ceil(len(each) / _MOST_SPANS) or 1
+        if len(each) <= 1:
+            return dict.fromkeys(each, whole)
+        run = math.ceil(len(each) / _MOST_SPANS)
         spans = [(each[first][0], each[first : first + run][-1][1]) for first in range(0, len(each), run)]
         texts = [text[start:end] for start, end in spans]
         judged = await self._queue_for(texts).map(self.service.examine, [ReceivedPost(Content(t)) for t in texts])
@@ -79,15 +92,12 @@ class Desk:
     async def moderate(
         self, message: bytes, post_id: str, uploads: Sequence[bytes] = (), *, detox: bool, is_text: bool = False
     ) -> ModeratedPost:
-        """`message` is as on the topic, and `post_id` stands in for its Kafka key. `uploads` replace its media."""
+        """`message` is as on the topic, and `post_id` stands in for its Kafka key. `uploads` are its files."""
         started = time.time()
 
         def judge(_: None) -> ModeratedPost:
             with self._media.fetching() as fetch:
-                post = read_post(message, post_id.encode(), fetch)
-                if uploads and isinstance(post.content, Content):
-                    post = replace(post, content=replace(post.content, pictures=tuple(uploads)))
-                return self._judge(post, started)
+                return self._judge(read_post(message, post_id.encode(), fetch, uploads=uploads), started)
 
         is_short = is_text and len(message) <= 2 * _SHORT_CHARACTERS
         (moderated,) = await (self._short if is_short else self._long).map(judge, [None])
@@ -99,10 +109,13 @@ class Desk:
 
     def _judge(self, post: ReceivedPost, started: float) -> ModeratedPost:
         moderated = self.service.moderate(post, detox=False)
-        if moderated.verdict.error and moderated.verdict.error.code == FAILED.code:
-            self._self_check.post_failed()
-        self._metrics.published(moderated.verdict, started, AGENT)
+        self._count(moderated.verdict, started)
         return moderated
+
+    def _count(self, verdict: Verdict, started: float) -> None:
+        if verdict.error and verdict.error.code == FAILED.code:
+            self._self_check.post_failed()
+        self._metrics.published(verdict, started, AGENT)
 
     def _queue_for(self, texts: Sequence[str]) -> _Queue:
         return self._short if len(texts) <= _SHORT_TEXTS and sum(map(len, texts)) <= _SHORT_CHARACTERS else self._long

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from inference import limits
 from inference.scores import ABUSE
 from memedetox.web.desk import Desk
 from memedetox.web.refusals import Refusal, bad_post, parsed
@@ -30,7 +31,7 @@ CATEGORIES: Mapping[str, Sequence[str]] = {
     "violence/graphic": [],
 }
 """Each is the lowest of its scores. One with none is not judged."""
-MOST_TEXTS, MOST_CHARACTERS = 256, 200_000
+MOST_TEXTS, MOST_CHARACTERS = 256, 2 * limits.TEXT_CHARACTERS
 _TYPES = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 
 

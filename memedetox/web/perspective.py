@@ -1,5 +1,7 @@
 """Perspective API's `comments:analyze`."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -7,12 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from inference import limits
-from inference.budget import OVER_BUDGET
 from inference.detox.edits import Span
 from inference.errors import BadPost
 from inference.languages.catalogue import LANGUAGES
 from memedetox.web.desk import Desk
+from memedetox.web.lenient_json import as_strict_json
 from memedetox.web.refusals import Refusal, bad_post, parsed
+from moderation.judging.judgement import Judgement
 
 PATH = "/v1alpha1/comments:analyze"
 ATTRIBUTES: Mapping[str, Sequence[str]] = {
@@ -25,7 +28,18 @@ ATTRIBUTES: Mapping[str, Sequence[str]] = {
     "SEXUALLY_EXPLICIT": ["sexual"],
 }
 """Each is the highest of its scores."""
-MOST_BYTES = 2**20
+MOST_BYTES = 3 * 2**19
+"""The longest text fits even if it is all emoji, which take 12 bytes each as JSON escapes."""
+_ATTRIBUTE = re.compile(f"({'|'.join(ATTRIBUTES)})(_EXPERIMENTAL|_FAST)?(@[0-9]{{1,4}})?")
+_MOST_ATTRIBUTES = 100
+_PLAINLY_HARMFUL = 0.9
+_QUERY_PARAMETERS = {
+    "key": "string",
+    "alt": "string",
+    "quotaUser": "string",
+    "fields": "string",
+    "prettyPrint": "boolean",
+}
 _SUPPORTED = {language.code for language in LANGUAGES}
 _DETAIL = "type.googleapis.com/google.commentanalyzer.v1alpha1.Error"
 # Google answers 400 to a wrong key or a large body, and 403 to no key.
@@ -39,7 +53,7 @@ _NAME_OF = {
 class _Message(BaseModel):
     """As in any of Google's APIs, a field may also be written in snake case."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True)
 
 
 class TextEntry(_Message):
@@ -56,7 +70,7 @@ class AnalyzeCommentRequest(_Message):
     """`context`, `sessionId`, `communityId` and `doNotStore` are ignored. Nothing is stored."""
 
     comment: TextEntry | None = None
-    requested_attributes: dict[str, AttributeParameters | None] | None = None
+    requested_attributes: dict[str, AttributeParameters | None] | None = Field(None, max_length=_MOST_ATTRIBUTES)
     languages: list[str] | str | None = None
     span_annotations: bool | None = None
     drop_unsupported_attributes: bool | None = None
@@ -108,13 +122,12 @@ def failure(refusal: Refusal) -> tuple[int, AnalyzeFailure]:
 
 
 async def answer(desk: Desk, body: bytes) -> AnalyzeCommentResponse:
-    request = parsed(body, AnalyzeCommentRequest)
+    request = _request_of(body)
     text, wanted = _text_of(request), _thresholds(request, desk.service.score_names)
-    verdict = (await desk.judge_texts([text]))[0].verdict
-    if verdict.error:
-        raise bad_post(verdict.error.code, verdict.error.message)
-    if verdict.rule == OVER_BUDGET:
-        raise _too_long()
+    judged = await desk.score_text(text)
+    verdict, whole = judged.verdict, judged.judgement
+    if isinstance(whole, BadPost):
+        raise bad_post(whole.code, whole.message)
     # Too short a text to tell is scored all the same.
     detected = [verdict.language or "und"]
     asked = [request.languages] if isinstance(request.languages, str) else request.languages
@@ -122,15 +135,32 @@ async def answer(desk: Desk, body: bytes) -> AnalyzeCommentResponse:
         if not request.drop_unsupported_attributes:
             raise _language_refusal(next(iter(wanted)), unsupported, asked, detected)
         wanted = {}
-    by_span = await _by_sentence(desk, text) if request.span_annotations and wanted else {}
-    by_span = by_span or {(0, len(text)): verdict.scores}
-    scores = {name: _attribute(name, least, text, verdict.scores, by_span) for name, least in wanted.items()}
+    summary = {name: _score(name, verdict.scores) for name in wanted}
+    is_whole = math.isfinite(whole.cost)
+    # The scores of a part are only a lower bound. But a refusal would let through what is known to be harmful.
+    if not (is_whole or any(summary[name].value >= max(least, _PLAINLY_HARMFUL) for name, least in wanted.items())):
+        raise _too_long()
+    by_span = await _by_sentence(desk, text, whole) if request.span_annotations and wanted and is_whole else {}
+    by_span = {_in_utf_16(text, span): each for span, each in (by_span or {(0, len(text)): verdict.scores}).items()}
     return AnalyzeCommentResponse(
-        attribute_scores={name: each for name, each in scores.items() if each.summary_score.value >= wanted[name]},
+        attribute_scores={
+            name: AttributeScores(summary_score=summary[name], span_scores=_span_scores(name, least, by_span))
+            for name, least in wanted.items()
+            if summary[name].value >= least
+        },
         languages=asked or detected,
         detected_languages=detected,
         client_token=request.client_token,
     )
+
+
+def _request_of(body: bytes) -> AnalyzeCommentRequest:
+    try:
+        return parsed(body, AnalyzeCommentRequest)
+    except Refusal as refusal:
+        if refusal.code != "invalid_json":
+            raise
+    return parsed(as_strict_json(body), AnalyzeCommentRequest)
 
 
 def _text_of(request: AnalyzeCommentRequest) -> str:
@@ -154,7 +184,9 @@ def _thresholds(request: AnalyzeCommentRequest, available: set[str]) -> dict[str
         raise Refusal(400, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes")
     wanted = {}
     for name, given in request.requested_attributes.items():
-        if name not in ATTRIBUTES or not available >= set(ATTRIBUTES[name]):
+        if not (behind := _scores_behind(name)) or not available >= set(behind):
+            if request.drop_unsupported_attributes:
+                continue
             raise Refusal(400, "INVALID_REQUEST", f"Unknown requested attribute: {name}")
         parameters = given or AttributeParameters()
         if parameters.score_type not in {None, "SCORE_TYPE_UNSPECIFIED", "PROBABILITY"}:
@@ -162,6 +194,11 @@ def _thresholds(request: AnalyzeCommentRequest, available: set[str]) -> dict[str
             raise Refusal(400, "INVALID_REQUEST", problem)
         wanted[name] = parameters.score_threshold or 0.0
     return wanted
+
+
+def _scores_behind(attribute: str) -> Sequence[str]:
+    """Our scores for an attribute, in any of its versions, such as `TOXICITY@6` or `THREAT_EXPERIMENTAL`."""
+    return ATTRIBUTES[named[1]] if (named := _ATTRIBUTE.fullmatch(attribute)) else ()
 
 
 def _is_supported(tag: str) -> bool:
@@ -174,26 +211,27 @@ def _language_refusal(attribute: str, unsupported: list[str], asked: list[str] |
     return Refusal(400, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", problem, languageNotSupportedByAttributeError=cause)
 
 
-async def _by_sentence(desk: Desk, text: str) -> dict[Span, Mapping[str, float]]:
+async def _by_sentence(desk: Desk, text: str, whole: Judgement) -> dict[Span, Mapping[str, float]]:
     scores = {}
-    for span, judged in (await desk.examine_sentences(text)).items():
+    for span, judged in (await desk.examine_sentences(text, whole)).items():
         if isinstance(judged, BadPost):
             raise bad_post(judged.code, judged.message)
         scores[span] = judged.scores
     return scores
 
 
-def _attribute(
-    name: str, least: float, text: str, whole: Mapping[str, float], by_span: Mapping[Span, Mapping[str, float]]
-) -> AttributeScores:
-    def score(scores: Mapping[str, float]) -> Score:
-        return Score(value=max(scores[each] for each in ATTRIBUTES[name]))
+def _score(attribute: str, scores: Mapping[str, float]) -> Score:
+    return Score(value=max(scores[each] for each in _scores_behind(attribute)))
 
-    def offset(position: int) -> int:
-        return len(text[:position].encode("utf-16-le")) // 2
 
-    spans = (SpanScore(begin=offset(start), end=offset(end), score=score(s)) for (start, end), s in by_span.items())
-    return AttributeScores(summary_score=score(whole), span_scores=[s for s in spans if s.score.value >= least])
+def _span_scores(attribute: str, least: float, by_span: Mapping[Span, Mapping[str, float]]) -> list[SpanScore]:
+    spans = (SpanScore(begin=begin, end=end, score=_score(attribute, each)) for (begin, end), each in by_span.items())
+    return [span for span in spans if span.score.value >= least]
+
+
+def _in_utf_16(text: str, span: Span) -> Span:
+    begin, end = (len(text[:position].encode("utf-16-le")) // 2 for position in span)
+    return begin, end
 
 
 def discovery(root_url: str) -> dict[str, Any]:
@@ -219,7 +257,7 @@ def discovery(root_url: str) -> dict[str, Any]:
         "rootUrl": root_url,
         "baseUrl": root_url,
         "servicePath": "",
-        "parameters": {name: {"type": "string", "location": "query"} for name in ("key", "alt", "quotaUser")},
+        "parameters": {name: {"type": kind, "location": "query"} for name, kind in _QUERY_PARAMETERS.items()},
         "schemas": {name: {"id": name, "type": "object", "properties": {}} for name in (request, response)},
         "resources": {"comments": {"methods": {"analyze": analyze}}},
     }

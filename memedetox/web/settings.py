@@ -1,11 +1,11 @@
 """Settings of `memedetox serve`, read from `MEMEDETOX_*` variables."""
 
-import ipaddress
 from typing import Annotated
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
+from memedetox.web.addresses import is_loopback
 from moderation.settings import comma_separated
 from streams.settings import ProcessSettings
 
@@ -14,7 +14,14 @@ class ServerSettings(ProcessSettings):
     api_keys: Annotated[list[SecretStr], NoDecode, comma_separated] = Field(
         [], description="Keys that `serve` accepts, comma-separated."
     )
-    no_api_keys: bool = Field(False, description="Let `serve` listen beyond loopback with no keys.")
+    no_api_keys: bool = Field(
+        False, description="Let `serve` listen beyond loopback, and answer any `Host` and `Origin`, with no keys."
+    )
+    public_url: HttpUrl | None = Field(
+        None,
+        description="The address of `serve` that Perspective's discovery document gives. Unset, it is taken from the "
+        "request and its proxy's headers.",
+    )
     http_queue: int = Field(
         32,
         ge=4,
@@ -22,18 +29,16 @@ class ServerSettings(ProcessSettings):
         "short texts, and a quarter as many cleanings.",
     )
 
+    @property
+    def is_local_only(self) -> bool:
+        """Whether nothing but being on loopback guards the server."""
+        return not (self.api_keys or self.no_api_keys)
+
     @model_validator(mode="after")
     def _is_not_open_by_accident(self) -> "ServerSettings":
-        if not (self.api_keys or self.no_api_keys or _is_loopback(self.http_host)):
+        if self.is_local_only and not is_loopback(self.http_host):
             raise ValueError(
                 f"Other machines can reach {self.http_host}: set MEMEDETOX_API_KEYS, or MEMEDETOX_NO_API_KEYS=true if "
                 "something else guards it"
             )
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
