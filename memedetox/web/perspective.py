@@ -202,7 +202,7 @@ def _scores_behind(attribute: str) -> Sequence[str]:
 
 
 def _is_supported(tag: str) -> bool:
-    return tag.lower().replace("_", "-").partition("-")[0] in _SUPPORTED
+    return tag.strip().lower().replace("_", "-").partition("-")[0] in _SUPPORTED
 
 
 def _language_refusal(attribute: str, unsupported: list[str], asked: list[str] | None, detected: list[str]) -> Refusal:

@@ -133,7 +133,7 @@ def test_googles_client_gets_every_attribute_with_spans_in_utf_16(analyze):
 
 def test_an_attribute_below_its_threshold_is_left_out(analyze):
     wanted = {"PROFANITY": {"scoreThreshold": 0.5}, "THREAT": {"score_threshold": 0.5}}
-    assert analyze(RUDE, wanted, languages=["en-GB"])["attributeScores"].keys() == {"PROFANITY"}
+    assert analyze(RUDE, wanted, languages=["en-GB", " fr"])["attributeScores"].keys() == {"PROFANITY"}
 
 
 @pytest.mark.parametrize(
