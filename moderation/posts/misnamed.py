@@ -69,7 +69,7 @@ def require_no_misnamed_text(unknown: Mapping[str, Any]) -> None:
 
 def _words_of(name: str) -> list[str]:
     """The words of a name in any style: `imageURLs`, `image_urls` and `imageurls` all give `image` and `url`."""
-    words = []
+    words: list[str] = []
     for word in map(str.lower, _NAME_WORD.findall(name[:_LONGEST_NAME])):
         singular = word if word in _NOT_THE_POST else word.removesuffix("s")
         words += joined.groups() if (joined := _RUN_TOGETHER.fullmatch(singular)) else [singular]
