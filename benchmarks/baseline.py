@@ -18,16 +18,16 @@ from rapidocr import RapidOCR
 from transformers import AutoTokenizer
 
 from exporters import sources
+from exporters.hub import DEFAULT_BACKBONE, TEXT_ENCODER, pretrained
 from exporters.modules.backbones import load_backbone
-from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import load_head, load_text_classifier
 from inference.detectors.clip import clip_pixels
 
 BATCH = 8
 
-backbone, classifier = load_backbone(sources.DEFAULT_BACKBONE), load_text_classifier()
+backbone, classifier = load_backbone(DEFAULT_BACKBONE), load_text_classifier()
 harm = load_head(sources.HARM_HEAD, sources.HeadFile.read(sources.HARM_HEAD), backbone)
-tokenizer = AutoTokenizer.from_pretrained(TEXT_ENCODER)
+tokenizer = pretrained(AutoTokenizer, TEXT_ENCODER)
 
 
 @torch.inference_mode()

@@ -35,7 +35,7 @@ def build_bundle(folder: Path, head_folders: Sequence[Path] = (), donor: Bundle 
             except OSError as error:
                 raise SetupError(f"Cannot build the bundle: {error}") from error
             manifest = Manifest(
-                sources=fingerprints | parts.revisions,
+                sources={parts.backbone.spec.name: parts.backbone.revision} | fingerprints,
                 clip=parts.backbone.spec,
                 text_version=TEXT_VERSION,
                 heads=[head.spec for head in heads.values()],

@@ -19,15 +19,16 @@ from exporters.graphs.fp16 import write_fp16
 from exporters.graphs.int8 import write_int8, write_int8_weights
 from exporters.graphs.ocr_int8 import write_ocr_int8
 from exporters.graphs.ocr_models import write_detector, write_recogniser
+from exporters.hub import PROOFREADER, REWRITER, TEXT_ENCODER, pretrained
 from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import Attribution, FeaturesAndPatches, attention_pooling
-from exporters.modules.backbones import Backbone, revision_of
+from exporters.modules.backbones import Backbone
 from exporters.modules.context_model import WIDTH, InContext
 from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
-from exporters.modules.proofreader_model import PROOFREADER, Surprises
-from exporters.modules.rewriter_model import REWRITER, RewriterEncoder, RewriterStep, adapted_rewriter
+from exporters.modules.proofreader_model import Surprises
+from exporters.modules.rewriter_model import RewriterEncoder, RewriterStep, adapted_rewriter
 from exporters.modules.screen_model import Screen
-from exporters.modules.text_model import TEXT_ENCODER, TextClassifier, WithTopics
+from exporters.modules.text_model import TextClassifier, WithTopics
 from exporters.sources import HeadFile
 from inference.detectors import context, prompts, screen
 from inference.detectors.clip import clip_ids, clip_pixels
@@ -74,7 +75,6 @@ class Parts:
 
     folder: Path
     backbone: Backbone
-    revisions: dict[str, str] = field(default_factory=dict)
     drift: dict[str, float] = field(default_factory=dict)
 
     def copy_common(self, donor: Bundle) -> None:
@@ -83,7 +83,6 @@ class Parts:
         for name in (name for name in donor.manifest.checksums if name.startswith(common)):
             shutil.copyfile(donor.file(name), self.folder / name)
         self.drift |= {name: drift for name, drift in donor.manifest.drift.items() if name.startswith(common)}
-        self.revisions |= {model: donor.manifest.sources[model] for model in (TEXT_ENCODER, REWRITER, PROOFREADER)}
 
     def ocr(self) -> None:
         meme = np.asarray(probes.pictures(2, seed=1)[1])
@@ -110,7 +109,6 @@ class Parts:
 
     def clip_picture(self) -> None:
         example, trial = {"pixels": self._pixels(2)}, {"pixels": self._pixels(1)}
-        self.revisions[self.backbone.spec.name] = self.backbone.revision
         pooling = attention_pooling(self.backbone.picture)
         encoder = FeaturesAndPatches(self.backbone.picture, pooling) if pooling else self.backbone.picture
         self._export("clip-picture", encoder, ["features", "patches"] if pooling else ["features"], example, trial)
@@ -157,7 +155,7 @@ class Parts:
             shutil.copyfile(folder / "vocabulary.json", self.folder / f"{name}.vocabulary.json")
 
     def rewriter(self) -> None:
-        model, tokenizer = adapted_rewriter(), AutoTokenizer.from_pretrained(REWRITER)
+        model, tokenizer = adapted_rewriter(), pretrained(AutoTokenizer, REWRITER)
         load_trained(model, sources.REWRITER_ADAPTER)
         encoder = RewriterEncoder(model)
         short, long = ({"ids": torch.randint(3, 999, shape)} for shape in ((2, 7), (3, 12)))
@@ -172,19 +170,17 @@ class Parts:
         for name in ("rewriter-encoder", "rewriter-step"):
             write_int8_weights(self.folder / graph_file(name), self.folder / graph_file(name, "int8"))
         self._save_tokenizer("rewriter", tokenizer.backend_tokenizer)
-        self.revisions[REWRITER] = revision_of(model)
 
     def proofreader(self) -> None:
-        name, model, tokenizer = proofreader.GRAPH, Surprises(), AutoTokenizer.from_pretrained(PROOFREADER)
+        name, model, tokenizer = proofreader.GRAPH, Surprises(), pretrained(AutoTokenizer, PROOFREADER)
         rows = [torch.tensor([tokenizer(proofreader.OPENING + each).input_ids]) for each in probes.SENTENCES]
         self._export(name, model, ["surprises"], {"ids": rows[0]}, {"ids": rows[2]})
         feeds = [{"ids": row.numpy()} for row in rows]
         write_int8(self.folder / graph_file(name), self.folder / graph_file(name, "int8"), feeds)
         self._save_tokenizer(name, tokenizer.backend_tokenizer)
-        self.revisions[PROOFREADER] = revision_of(model.model)
 
     def _screen(self, tokenizer: Any) -> None:
-        model = Screen(AutoModel.from_pretrained(TEXT_ENCODER).get_input_embeddings())
+        model = Screen(pretrained(AutoModel, TEXT_ENCODER).get_input_embeddings())
         load_trained(model, sources.SCREEN_WEIGHTS)
         model.tabulate(tokenizer)
         example, trial = (_padded(tokenizer, probes.SENTENCES[:count]) for count in (2, 5))
@@ -198,12 +194,11 @@ class Parts:
 
     def _text_graph(self, name: str, version: int) -> Any:
         """Returns the tokenizer, which every version shares."""
-        model, tokenizer = load_text_classifier(version), AutoTokenizer.from_pretrained(TEXT_ENCODER)
+        model, tokenizer = load_text_classifier(version), pretrained(AutoTokenizer, TEXT_ENCODER)
         model.encoder.set_input_embeddings(HalfEmbedding(model.encoder.get_input_embeddings()))
         model.encoder.set_attn_implementation("eager")
         example, trial = (_padded(tokenizer, _SENTENCES[:count]) for count in (2, 3))
         self._export(name, WithTopics(model), ["logits", "features", "topics"], example, trial)
-        self.revisions[TEXT_ENCODER] = revision_of(model.encoder)
         return tokenizer
 
     def _pixels(self, count: int) -> Tensor:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from exporters.hub import PROOFREADER, REVISIONS, REWRITER, TEXT_ENCODER
 from inference.detectors import context, prompts
 from inference.errors import SetupError, summarise
 from inference.runtime.bundle import FORMAT_VERSION, TEXT_OUTPUTS, TEXT_VERSION, HeadSpec, checksum
 from inference.scores import HARM, LOOK_ALIKES, PROMPTS
 
-DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
 WEIGHTS = Path(__file__).parent / "weights"
 TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_OUTPUTS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
@@ -93,10 +93,12 @@ def recipe_of(package: Path) -> str:
 
 
 def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
-    """All that goes into a bundle but the hub's models, whose revisions are known only once they load."""
+    """All that goes into a bundle but an operator's own backbone, whose revision is known only once it loads."""
+    from_hub = (TEXT_ENCODER, REWRITER, PROOFREADER, *(head.spec.backbone for head in heads.values()))
     prompt_text = json.dumps([prompts.as_caption(subject) for each in PROMPT_SETS.values() for subject in each])
     return {
         "recipe": f"{FORMAT_VERSION}.{recipe_of(Path(__file__).parent)}",
+        **{name: REVISIONS[name] for name in from_hub if name in REVISIONS},
         "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
         "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
         **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},

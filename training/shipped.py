@@ -5,6 +5,7 @@ from pathlib import Path
 
 from exporters import sources
 from exporters.build import build_bundle
+from exporters.hub import DEFAULT_BACKBONE
 from exporters.modules.backbones import load_backbone
 from inference.errors import SetupError
 from inference.runtime.bundle import Bundle
@@ -29,7 +30,7 @@ def train_shipped(model: str, data: Path, out: Path, seed: int, settings: Infere
     corpus = Corpus(data)
 
     def features() -> Features:
-        return Features(load_backbone(sources.DEFAULT_BACKBONE), settings)
+        return Features(load_backbone(DEFAULT_BACKBONE), settings)
 
     match model:
         case "immorality":

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
 from exporters.graphs.export import HalfEmbedding
+from exporters.hub import pretrained
 from inference.errors import SetupError
 from inference.runtime.bundle import ClipSpec
 
@@ -61,11 +62,12 @@ class Backbone:
 
     @property
     def slug(self) -> str:
-        return re.sub(r"[^\w.-]", "--", self.spec.name)
+        """Names the folder of its cached features."""
+        return re.sub(r"[^\w.-]", "--", f"{self.spec.name}@{self.revision}")
 
 
 def load_backbone(name: str) -> Backbone:
-    """`name` is a hub model or folder for `transformers`, or `open_clip:MODEL[:PRETRAINED]`."""
+    """`name` is a folder or `REPO[@REVISION]` for `transformers`, or `open_clip:MODEL[:PRETRAINED]`."""
     try:
         return _from_open_clip(name) if name.startswith(_OPEN_CLIP) else _from_transformers(name)
     except (OSError, RuntimeError, ValueError, AttributeError) as error:
@@ -73,8 +75,8 @@ def load_backbone(name: str) -> Backbone:
 
 
 def _from_transformers(name: str) -> Backbone:
-    model = AutoModel.from_pretrained(name, dtype=torch.float32).eval().requires_grad_(False)
-    processor, tokenizer = AutoImageProcessor.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+    model = pretrained(AutoModel, name, dtype=torch.float32).eval().requires_grad_(False)
+    processor, tokenizer = pretrained(AutoImageProcessor, name), pretrained(AutoTokenizer, name)
     model.text_model.embeddings.token_embedding = HalfEmbedding(model.text_model.embeddings.token_embedding)
 
     def embed(tower: Any, inputs: Tensor) -> Any:
@@ -97,21 +99,17 @@ def _from_transformers(name: str) -> Backbone:
         PictureEncoder(picture, embed, processor.image_mean, processor.image_std),
         TextEncoder(text, embed),
         tokenizer.backend_tokenizer,
-        revision_of(model),
+        str(getattr(model.config, "_commit_hash", None) or "local"),
     )
-
-
-def revision_of(model: Any) -> str:
-    return str(getattr(model.config, "_commit_hash", None) or "local")
 
 
 def _from_open_clip(name: str) -> Backbone:
     import open_clip  # It takes seconds to import, and the default backbone does not need it.
 
-    architecture, pretrained = name.removeprefix(_OPEN_CLIP), None
+    architecture, weights = name.removeprefix(_OPEN_CLIP), None
     if not architecture.startswith(("hf-hub:", "local-dir:")):
-        architecture, _, pretrained = architecture.partition(":")
-    model = open_clip.create_model(architecture, pretrained or None, require_pretrained=True)
+        architecture, _, weights = architecture.partition(":")
+    model = open_clip.create_model(architecture, weights or None, require_pretrained=True)
     model.eval().requires_grad_(False)
     # Its fused attention path has no ONNX form.
     torch.backends.mha.set_fastpath_enabled(False)
@@ -130,7 +128,7 @@ def _from_open_clip(name: str) -> Backbone:
         PictureEncoder(model.visual, lambda tower, pixels: tower(pixels), config["mean"], config["std"]),
         TextEncoder(model, lambda tower, ids: tower.encode_text(ids)),
         wrapped.backend_tokenizer if wrapped else _portable_tokenizer(source),
-        pretrained or "local",
+        weights or "local",
     )
 
 

@@ -7,14 +7,13 @@ from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
 from exporters.graphs.export import HalfEmbedding
-
-PROOFREADER = "distilbert/distilgpt2"
+from exporters.hub import PROOFREADER, pretrained
 
 
 class Surprises(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        model: Any = AutoModelForCausalLM.from_pretrained(PROOFREADER, attn_implementation="eager")
+        model: Any = pretrained(AutoModelForCausalLM, PROOFREADER, attn_implementation="eager")
         model.transformer.wte = HalfEmbedding(model.transformer.wte)
         self.model = model
         # GPT-2's own layers export as Gemm, which `write_int8` leaves in fp32.

@@ -6,13 +6,12 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM
 
+from exporters.hub import REWRITER, pretrained
 from exporters.modules.adapters import add_adapter
-
-REWRITER = "google/flan-t5-small"
 
 
 def adapted_rewriter() -> Any:
-    model = AutoModelForSeq2SeqLM.from_pretrained(REWRITER, dropout_rate=0.0)
+    model = pretrained(AutoModelForSeq2SeqLM, REWRITER, dropout_rate=0.0)
     add_adapter(model, ["q", "k", "v", "o", "wi_0", "wi_1", "wo"], rank=12)
     return model
 

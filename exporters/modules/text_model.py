@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel
 
+from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import add_adapter
 
-TEXT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The two lowest layers stay as they are, which spares training their backward pass.
 _ADAPTED = r"encoder\.layer\.([2-9]|\d\d)\..*(query|key|value|dense)"
 
@@ -17,8 +17,8 @@ class TextClassifier(nn.Module):
     def __init__(self, outputs: Sequence[str], encoder: str = TEXT_ENCODER, adapted: str = _ADAPTED) -> None:
         super().__init__()
         self.outputs = outputs
-        self.encoder = AutoModel.from_pretrained(
-            encoder, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
+        self.encoder = pretrained(
+            AutoModel, encoder, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
         )
         add_adapter(self.encoder, adapted, rank=16)
         self.classify = nn.Linear(2 * self.encoder.config.hidden_size, len(outputs))

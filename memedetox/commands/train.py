@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from exporters.sources import DEFAULT_BACKBONE
+from exporters.hub import DEFAULT_BACKBONE
 from exporters.staging import locked, staged
 from inference.errors import SetupError
 from inference.scores import INTERPRETED
@@ -36,7 +36,7 @@ def train(
         ),
     ] = None,
     backbone: Annotated[
-        str, typer.Option(help="A CLIP: hub name, folder, or open_clip:MODEL:PRETRAINED.")
+        str, typer.Option(help="A CLIP: REPO[@REVISION], folder, or open_clip:MODEL:PRETRAINED.")
     ] = DEFAULT_BACKBONE,
     label_column: LabelColumn = None,
     benign: Benign = None,

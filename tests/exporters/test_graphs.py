@@ -7,10 +7,11 @@ from transformers import AutoTokenizer
 
 from exporters import sources
 from exporters.graphs.export import ParityError, export_graph
+from exporters.hub import DEFAULT_BACKBONE, REWRITER, pretrained
 from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import FeaturesAndPatches, attention_pooling
 from exporters.modules.backbones import load_backbone
-from exporters.modules.rewriter_model import REWRITER, adapted_rewriter
+from exporters.modules.rewriter_model import adapted_rewriter
 from inference.detectors.categories import load_categories
 from inference.detectors.clip import Clip, clip_pixels
 from inference.detox.heat import HeatMaps
@@ -36,7 +37,7 @@ def test_a_graph_that_differs_from_its_source_is_refused(tmp_path):
 def test_served_gradients_and_grad_cam_are_autograds(bundle):
     runtime = Runtime(bundle, ModerationSettings(precision="fp32"))
     clip = Clip(runtime)
-    encoder, category = load_backbone(sources.DEFAULT_BACKBONE).picture, load_categories(runtime, clip, {})["weapon"]
+    encoder, category = load_backbone(DEFAULT_BACKBONE).picture, load_categories(runtime, clip, {})["weapon"]
     pixels = clip_pixels(pistol(), clip.spec)
     pooled, patches = FeaturesAndPatches(encoder, attention_pooling(encoder))(torch.tensor(pixels)[None])
     features = torch.nn.functional.normalize(attention_pooling(encoder)(patches.requires_grad_()), dim=-1)[0]
@@ -67,7 +68,7 @@ def test_a_heads_direction_predicts_how_its_score_moves(service, models):
 
 
 def test_the_served_rewriter_writes_what_transformers_does(runtime):
-    model, tokenizer = adapted_rewriter(), AutoTokenizer.from_pretrained(REWRITER)
+    model, tokenizer = adapted_rewriter(), pretrained(AutoTokenizer, REWRITER)
     load_trained(model, sources.REWRITER_ADAPTER)
     for text in ["nobody gives a [shit] about your new logo.", "which [idiot] left the gate open all night?"]:
         ids = tokenizer(as_prompt(text), return_tensors="pt")

@@ -14,8 +14,8 @@ from transformers import AutoTokenizer, CLIPConfig, CLIPImageProcessor, CLIPMode
 from typer.testing import CliRunner
 
 from exporters.build import build_bundle
+from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.backbones import load_backbone
-from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import Parts
 from exporters.sources import heads_to_bundle
 from inference.detectors.clip import clip_ids
@@ -242,7 +242,7 @@ def test_open_clips_tokenizer_is_reproduced_without_it(folder):
 
 
 def test_a_transformers_clip_in_a_folder_is_exported(tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(TEXT_ENCODER)
+    tokenizer = pretrained(AutoTokenizer, TEXT_ENCODER)
     small = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     text = small | {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 2}
     config = CLIPConfig(text_config=text, vision_config=small | {"image_size": 32, "patch_size": 8}, projection_dim=8)

@@ -8,6 +8,7 @@ from sacrebleu.metrics.chrf import CHRF
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
+from exporters.hub import pretrained
 from inference.chat import Chat
 from training.corpus import detokenise
 
@@ -27,8 +28,8 @@ def chrf(text: str, references: Sequence[str]) -> float:
 @torch.no_grad()
 def bert_scores(pairs: Sequence[tuple[str, str]]) -> list[float]:
     """BERTScore F1 (Zhang et al., 2020), with no idf weights and no rescaling."""
-    tokenizer = AutoTokenizer.from_pretrained(BERT_SCORE_MODEL)
-    model = AutoModel.from_pretrained(BERT_SCORE_MODEL, num_hidden_layers=_LAYER, add_pooling_layer=False).eval()
+    tokenizer = pretrained(AutoTokenizer, BERT_SCORE_MODEL)
+    model = pretrained(AutoModel, BERT_SCORE_MODEL, num_hidden_layers=_LAYER, add_pooling_layer=False).eval()
 
     def vectors(text: str) -> Tensor:
         states = model(**tokenizer(f" {text}", truncation=True, return_tensors="pt")).last_hidden_state[0]

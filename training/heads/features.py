@@ -17,8 +17,8 @@ from transformers import AutoTokenizer
 
 import inference
 from exporters import sources
+from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.backbones import Backbone
-from exporters.modules.text_model import TEXT_ENCODER
 from exporters.parts import load_text_classifier
 from inference.arrays import Array
 from inference.detectors.clip import clip_ids, clip_pixels
@@ -111,7 +111,7 @@ class Features:
 
     @cached_property
     def _text_model(self) -> tuple[Any, Any]:
-        return load_text_classifier(), AutoTokenizer.from_pretrained(TEXT_ENCODER)
+        return load_text_classifier(), pretrained(AutoTokenizer, TEXT_ENCODER)
 
     @cached_property
     def _reading_version(self) -> str:

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer
 
 from exporters import sources
+from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import save_trained
-from exporters.modules.text_model import TEXT_ENCODER, TextClassifier
+from exporters.modules.text_model import TextClassifier
 from inference.detectors.text_scorer import OVERLAP, WINDOW
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from inference.text.normalise import normalise
@@ -32,7 +33,7 @@ class Learner:
 
     def __init__(self, model: TextClassifier, encoder: str, seed: int, batch_size: int = 32) -> None:
         self._model, self._seed, self._batch_size = model, seed, batch_size
-        self._random, self._tokenizer = random.Random(seed), AutoTokenizer.from_pretrained(encoder)
+        self._random, self._tokenizer = random.Random(seed), pretrained(AutoTokenizer, encoder)
         self._columns = {
             label: found
             for label in (*model.outputs, *HIGHEST_OF)

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 from transformers import AutoTokenizer
 
+from exporters.hub import REWRITER, pretrained
 from exporters.modules.adapters import save_trained
-from exporters.modules.rewriter_model import REWRITER, adapted_rewriter
+from exporters.modules.rewriter_model import adapted_rewriter
 from inference.detox.edits import TextEdit, apply
 from inference.detox.local_rewriter import as_prompt
 from inference.languages import english
@@ -68,7 +69,7 @@ def written_pairs(generator: random.Random) -> list[tuple[str, str]]:
 def train_rewriter(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.0) -> None:
     torch.manual_seed(seed)
     generator = random.Random(seed)
-    model, tokenizer = adapted_rewriter(), AutoTokenizer.from_pretrained(REWRITER)
+    model, tokenizer = adapted_rewriter(), pretrained(AutoTokenizer, REWRITER)
     pairs = generator.sample(paradetox_pairs(corpus, generator), _PARADETOX_PAIRS)
     pairs += [pair for _ in range(_WRITTEN_PASSES) for pair in written_pairs(generator)]
     pairs = generator.sample(pairs, round(share * len(pairs)))

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
+from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import save_trained
 from exporters.modules.screen_model import Screen
-from exporters.modules.text_model import TEXT_ENCODER
 from inference.detectors.screen import LOWEST_THRESHOLD, is_plain_english
 from inference.detectors.text_scorer import WINDOW
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
@@ -51,7 +51,7 @@ def _is_harmful(example: Example) -> bool:
 
 class _Rows:
     def __init__(self, teacher: Teacher) -> None:
-        self._teacher, self._tokenizer = teacher, AutoTokenizer.from_pretrained(TEXT_ENCODER)
+        self._teacher, self._tokenizer = teacher, pretrained(AutoTokenizer, TEXT_ENCODER)
 
     def harmful(self, examples: Sequence[Example]) -> list[_Row]:
         return [_Row(self._ids(normalise(each.text).text()), 1.0) for each in examples]
@@ -101,7 +101,7 @@ def train_screen(corpus: Corpus, teacher: Teacher, out: Path, seed: int = 0) -> 
         harmful = generator.sample(common, len(common) // 2) + scarce
         mix += [joined(row) if generator.random() < 0.25 else row for row in harmful]
         batches += batches_by_length(list(map(thinned, mix)), lambda row: len(row.ids), 128, seed + epoch)
-    model = Screen(AutoModel.from_pretrained(TEXT_ENCODER).get_input_embeddings())
+    model = Screen(pretrained(AutoModel, TEXT_ENCODER).get_input_embeddings())
     optimise(model, batches, lambda batch: _loss(model, batch), rate=3e-3)
 
     val = [[from_written(post) for post in written_posts("val") if post.language == "en"]]

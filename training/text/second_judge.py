@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
+from exporters.hub import pretrained
 from exporters.modules.adapters import load_trained, save_trained
 from exporters.modules.text_model import TextClassifier
 from inference.arrays import Array
@@ -40,7 +41,7 @@ def train_second_judge(corpus: Corpus, out: Path, seed: int = 0, share: float = 
 
 class SecondJudge:
     def __init__(self, weights: Path = WEIGHTS) -> None:
-        self._model, self._tokenizer = _model(), AutoTokenizer.from_pretrained(ENCODER)
+        self._model, self._tokenizer = _model(), pretrained(AutoTokenizer, ENCODER)
         load_trained(self._model, weights)
 
     def flags(self, texts: Sequence[str]) -> Array:
