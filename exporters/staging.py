@@ -13,8 +13,12 @@ from inference.errors import SetupError
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """One builder at a time. The lock dies with its process."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with contextlib.ExitStack() as held:
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder.with_name(f".{folder.name}.lock")))
+        except OSError as error:
+            raise SetupError(f"Cannot write a bundle to {folder.parent}: {error.strerror}") from None
         yield
 
 

@@ -77,18 +77,18 @@ class Worker:
         try:
             async with asyncio.timeout(self.settings.drain_timeout + 10):
                 await asyncio.gather(*(app.stop() for app in self._apps.values()))
-        except TimeoutError as error:  # The broker is away. What was not committed will be handled again.
-            die(error)
+        except TimeoutError:  # What was not committed will be handled again.
+            die(TimeoutError("the broker did not answer while the worker stopped"), may_quote_a_post=False)
 
     def _check(self) -> None:
         for name, app in self._apps.items():
             if app.crashed or app.should_stop:
-                die(app.crash_reason or RuntimeError("stopped"))
+                die(app.crash_reason or RuntimeError(f"{name} stopped"), may_quote_a_post=app.has_fetched)
             self.metrics.agent_state(name, self.health.agents[name], app.consumer.lag())
             self.metrics.topic_missing.labels(name).set(app.consumer.is_topic_missing)
         # The probe fails first. Where nothing acts on it, the worker ends itself.
-        if self.health.stalled(grace=min(self.settings.stall_timeout, _LONGEST_GRACE)):
-            die(TimeoutError("stalled"))
+        if stalled := self.health.stalled(grace=min(self.settings.stall_timeout, _LONGEST_GRACE)):
+            die(TimeoutError(f"stalled: {', '.join(stalled)}"), may_quote_a_post=False)
 
 
 async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings, settings: StreamSettings) -> None:

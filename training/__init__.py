@@ -1,1 +1,3 @@
 """Data set readers, fitting, calibration and evaluation."""
+
+import inference  # noqa: F401  It turns telemetry off, before a module here loads a library.

@@ -30,9 +30,11 @@ _RECORDS_A_POLL = 64
 log = structlog.get_logger("streams.kafka")
 
 
-def _die_if_failed(task: asyncio.Task[None]) -> None:
-    if not task.cancelled() and (error := task.exception()):
-        die(error)
+async def _watch_group(client: aiokafka.AIOKafkaConsumer) -> None:
+    """Raise the error that keeps us out of the group. aiokafka waits in silence until it is asked for that."""
+    while True:
+        await asyncio.sleep(1)
+        client._coordinator.check_errors()
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -44,13 +46,17 @@ class _Thread(driver.AIOKafkaConsumerThread):
         await super().on_start()
         client = self._ensure_consumer()
         keep_first_answer(client)
-        self._watching = asyncio.create_task(self.reader.watch())
+        self._watching = [asyncio.create_task(each) for each in (self.reader.watch(), _watch_group(client))]
         # Without its fetcher, aiokafka would keep its partitions and report that they have nothing new.
-        for task in (self._watching, client._fetcher.error_future):
-            task.add_done_callback(_die_if_failed)
+        for task in (*self._watching, client._fetcher.error_future):
+            task.add_done_callback(self._die_if_failed)
+
+    def _die_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            die(error, may_quote_a_post=self.app.has_fetched)
 
     async def on_thread_stop(self) -> None:
-        if watching := getattr(self, "_watching", None):
+        for watching in getattr(self, "_watching", ()):
             watching.cancel()
         await super().on_thread_stop()
 
@@ -81,7 +87,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return client
 
     async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
-        return await self.reader.read(partial(super()._fetch_records, *arguments, **options))
+        records = await self.reader.read(partial(super()._fetch_records, *arguments, **options))
+        self.app.has_fetched |= bool(records)
+        return records
 
     async def rewind(self) -> None:
         client, starts = self._ensure_consumer(), self.consumer.ledger.rewind()
@@ -209,6 +217,9 @@ class _Transport(driver.Transport):
 class App(faust.App):
     """One agent's app, and so one consumer group, reading the topic `source`."""
 
+    has_fetched = False
+    """Until then, no error can quote a post."""
+
     def __init__(
         self, agent: str, source: str, settings: StreamSettings, count_loss: Callable[[Loss, int], None]
     ) -> None:
@@ -219,9 +230,6 @@ class App(faust.App):
             broker_credentials=faust_credentials(settings),
             loop=asyncio.get_running_loop(),
             store="memory://",
-            # It stores nothing, but wants folders that exist.
-            datadir=".",
-            tabledir=".",
             web_enabled=False,
             key_serializer="raw",
             value_serializer="raw",
@@ -236,6 +244,9 @@ class App(faust.App):
             broker_request_timeout=_REBALANCE_SECONDS + 10,
             stream_recovery_delay=0,
         )
+
+    def _create_directories(self) -> None:
+        """Faust would make folders for its tables, of which we have none, and fail where it may not write."""
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)

@@ -12,9 +12,10 @@ from typing import NoReturn
 
 import structlog
 from cachetools import LRUCache
+from pydantic import ValidationError
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from inference.errors import SetupError
+from inference.errors import SetupError, summarise
 
 _QUIET_SECONDS = 30
 
@@ -47,10 +48,19 @@ def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
     return event
 
 
-def die(error: BaseException) -> NoReturn:
+def _cause(error: BaseException, may_quote_a_post: bool) -> str:
+    """Why the process ends: the error's type, and its message wherever that holds no post and no secret."""
+    if isinstance(error, SetupError):
+        return str(error)
+    if may_quote_a_post:
+        return type(error).__name__
+    message = summarise(error) if isinstance(error, ValidationError) else str(error)
+    return f"{type(error).__name__}: {message}".removesuffix(": ")
+
+
+def die(error: BaseException, *, may_quote_a_post: bool = True) -> NoReturn:
     """Log, and exit at once. A clean stop would hand the partitions over, and leave no trace of the crash."""
-    cause = str(error) if isinstance(error, SetupError) else None
-    structlog.get_logger().critical("worker_failed", exc_info=error, cause=cause)
+    structlog.get_logger().critical("worker_failed", exc_info=error, cause=_cause(error, may_quote_a_post))
     os._exit(1)
 
 
@@ -87,8 +97,8 @@ def run_and_exit(process: Coroutine[None, None, None], log_level: str) -> None:
     async def run_or_die() -> None:
         try:
             await process
-        except Exception as error:
-            die(error)
+        except Exception as error:  # It is from starting or stopping: each post is handled in a task of its own.
+            die(error, may_quote_a_post=False)
         os._exit(0)  # Python would wait for the thread of a post that the drain gave up on.
 
     asyncio.run(run_or_die())
