@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoTokenizer
 
 from exporters import probes, sources
 from exporters.graphs.export import HalfEmbedding, export_graph
@@ -27,10 +27,9 @@ from exporters.modules.context_model import WIDTH, InContext
 from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme, MemeDetoxNet, Network
 from exporters.modules.proofreader_model import Surprises
 from exporters.modules.rewriter_model import RewriterEncoder, RewriterStep, adapted_rewriter
-from exporters.modules.screen_model import Screen
 from exporters.modules.text_model import TextClassifier, WithTopics
 from exporters.sources import HeadFile
-from inference.detectors import context, prompts, screen
+from inference.detectors import context, prompts
 from inference.detectors.clip import clip_ids, clip_pixels
 from inference.detox import proofreader
 from inference.ocr.paddle import as_input
@@ -79,7 +78,7 @@ class Parts:
 
     def copy_common(self, donor: Bundle) -> None:
         """In place of `ocr`, `text`, `rewriter` and `proofreader`."""
-        common = ("ocr-", "text", context.GRAPH, screen.GRAPH, "rewriter", proofreader.GRAPH)
+        common = ("ocr-", "text", context.GRAPH, "rewriter", proofreader.GRAPH)
         for name in (name for name in donor.manifest.checksums if name.startswith(common)):
             shutil.copyfile(donor.file(name), self.folder / name)
         self.drift |= {name: drift for name, drift in donor.manifest.drift.items() if name.startswith(common)}
@@ -100,7 +99,6 @@ class Parts:
         trial, *calibration = ({"ids": ids, "mask": np.ones_like(ids)} for ids in rows)
         write_faster(self.folder, "text", trial, calibration)
         self._save_tokenizer("text", tokenizer.backend_tokenizer)
-        self._screen(tokenizer)
         self._context()
 
     def older_text(self, version: int) -> None:
@@ -178,13 +176,6 @@ class Parts:
         feeds = [{"ids": row.numpy()} for row in rows]
         write_int8(self.folder / graph_file(name), self.folder / graph_file(name, "int8"), feeds)
         self._save_tokenizer(name, tokenizer.backend_tokenizer)
-
-    def _screen(self, tokenizer: Any) -> None:
-        model = Screen(pretrained(AutoModel, TEXT_ENCODER).get_input_embeddings())
-        load_trained(model, sources.SCREEN_WEIGHTS)
-        model.tabulate(tokenizer)
-        example, trial = (_padded(tokenizer, probes.SENTENCES[:count]) for count in (2, 5))
-        self._export(screen.GRAPH, model, ["doubt", "logits"], example, trial)
 
     def _context(self) -> None:
         model = InContext()

@@ -17,7 +17,7 @@ from inference.scores import HARM, LOOK_ALIKES, PROMPTS
 WEIGHTS = Path(__file__).parent / "weights"
 TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_OUTPUTS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
-CONTEXT_WEIGHTS, SCREEN_WEIGHTS = (WEIGHTS / name / "weights.safetensors" for name in ("context", "screen"))
+CONTEXT_WEIGHTS = WEIGHTS / "context" / "weights.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
 INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 2
@@ -103,7 +103,6 @@ def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
         "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
         **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},
         "context": checksum(CONTEXT_WEIGHTS),
-        "screen": checksum(SCREEN_WEIGHTS),
         "rewriter-adapter": checksum(REWRITER_ADAPTER),
         **{name: checksum(path) for name, path in ocr_models().items()},
         **{f"head-{head.spec.name}": checksum(folder / "weights.safetensors") for folder, head in heads.items()},

@@ -11,11 +11,13 @@ WORK = 45_000
 MOST_FOR_DECODING = 27_000
 MOST_FOR_ALLOW_LISTED = 8_000
 MOST_FOR_A_HEAD = 4_000
-"""Besides the budget, for a head that has a text read again by an older model. 20,000 letters of prose fit."""
+"""Besides the budget, for a head that has a text read again by an older model. It reads 20,000 letters of prose."""
 
 MEGA = 1_000_000
 # Each price is in units for one of what it names.
 TOKEN = 0.45
+PIECE_TOKEN = 0.15
+"""Less than it takes, so that the longest prose fits with its pieces. The worst text takes twice the usual time."""
 VIEW = 190
 HASHED_VIEW, HASHED_PIXEL = 25, 15 / MEGA
 SEARCHED_PIXEL = 450 / MEGA

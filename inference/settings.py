@@ -32,7 +32,6 @@ class InferenceSettings(EnvironmentSettings):
     device: Literal["auto", "tensorrt", "cuda", "cpu"] = Field("auto", description="Where the graphs run.")
     precision: Literal["auto", "int8", "fp16", "fp32"] = Field("auto", description="`auto`: int8 on a CPU, else fp16.")
     threads: int | None = Field(None, ge=1, description="Cores to use. Unset, the container's CPU limit, or all.")
-    text_screen: bool = Field(True, description="Whether plainly harmless English may skip the text model.")
     tesseract: str = Field("tesseract", description="The program that reads Devanagari and Cyrillic.")
     llm_url: str | None = Field(None, description="An OpenAI-compatible server for rewriting, up to `/v1`.")
     llm_model: str | None = Field(None, description="The model to ask that server for.")

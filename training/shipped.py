@@ -20,7 +20,6 @@ from training.heads.harm import harm_samples
 from training.text import immorality, second_judge
 from training.text.classifier import train_classifier
 from training.text.rewriter import train_rewriter
-from training.text.screen import train_screen
 from training.text.teacher import Teacher, teacher_of
 
 
@@ -42,8 +41,6 @@ def train_shipped(model: str, data: Path, out: Path, seed: int, settings: Infere
         case "context":
             captions = features().captions(read_dataset(data / "memes/memecap/train.jsonl"))
             train_context(corpus, _teacher(settings), captions, out / sources.CONTEXT_WEIGHTS.name, seed)
-        case "screen":
-            train_screen(corpus, _teacher(settings), out / sources.SCREEN_WEIGHTS.name, seed)
         case _:
             (train_classifier if model == "text" else train_rewriter)(corpus, out / "adapter.safetensors", seed)
 

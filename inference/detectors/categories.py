@@ -64,7 +64,7 @@ def load_categories(runtime: Runtime, clip: Clip, custom: Mapping[str, Sequence[
 
 
 def _embedded(runtime: Runtime, clip: Clip, subjects: Sequence[str]) -> Array:
-    key = hashlib.sha256(json.dumps([runtime.bundle.version, list(subjects)]).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([runtime.bundle.digest, list(subjects)]).encode()).hexdigest()
     path = runtime.settings.cache_dir / "prompts" / f"{key}.npy"
     with contextlib.suppress(OSError, ValueError, EOFError):
         return np.asarray(np.load(path))

@@ -60,7 +60,9 @@ class Head:
 
     def _features(self, evidence: Evidence) -> Array:
         if self._is_older:
-            return self._scorer.score_what_fits(evidence.text.written, Budget(MOST_FOR_A_HEAD)).features
+            return self._scorer.score_what_fits(
+                evidence.text.written, Budget(MOST_FOR_A_HEAD), in_pieces=False
+            ).features
         return evidence.text.features
 
     def _text(self, evidence: Evidence) -> Normalised:

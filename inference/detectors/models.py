@@ -81,9 +81,6 @@ class Models:
         self._older_scorer = cache(partial(TextScorer, runtime))
         specs = runtime.bundle.manifest.heads
         self.heads = {spec.score_name: self.load_head(spec) for spec in specs if not spec.interpreter}
-        self._may_screen = not any(
-            each.spec.judges_text and each.spec.reads_text_features for each in self.heads.values()
-        )
         # One more than there are cores, so that none idles between two pictures.
         self.limiter = DecodeLimiter(runtime.cores + 1 if runtime.device == "cpu" else runtime.posts_at_once)
         self._blank_pixels = np.zeros((self.clip.spec.size, self.clip.spec.size, 3), np.uint8)
@@ -97,10 +94,10 @@ class Models:
         models.text_scorer = self.text_scorer.under(lexicon)
         return models
 
-    def having_read(self, texts: Sequence[str], *, screened: bool) -> Self:
+    def having_read(self, texts: Sequence[str]) -> Self:
         """The same models, after reading short texts in batches. `text` then has little left to do for them."""
         models = copy.copy(self)
-        models.text_scorer = self.text_scorer.having_read(texts, screened=screened and self._may_screen)
+        models.text_scorer = self.text_scorer.having_read(texts)
         return models
 
     def load_head(self, spec: HeadSpec) -> Head:
@@ -111,12 +108,12 @@ class Models:
 
     def texts(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[ScoredPart]:
         """Raises `OverBudget` unless all of them fit."""
-        return [self._text_part(text) for text in self.text_scorer.score(texts, budget)]
+        return [self._text_part(text) for text in self.text_scorer.score(texts, budget, in_pieces=True)]
 
-    def text(self, text: str, allowance: float, *, screened: bool = False) -> ScoredContent:
+    def text(self, text: str, allowance: float) -> ScoredContent:
         """Score as much of a text as fits the allowance."""
         budget = Budget(allowance)
-        part = self._text_part(self.text_scorer.score_what_fits(text, budget, screened=screened and self._may_screen))
+        part = self._text_part(self.text_scorer.score_what_fits(text, budget))
         return ScoredContent((part,), cost=budget.spent, is_whole=not budget.is_overdrawn)
 
     def picture(

@@ -9,17 +9,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from inference.arrays import Array, sigmoid
-from inference.budget import TOKEN, UNMETERED, Budget
-from inference.detectors.screen import GRAPH as SCREEN_GRAPH
-from inference.detectors.screen import Screen, is_plain_english
+from inference.budget import PIECE_TOKEN, TOKEN, UNMETERED, Budget
 from inference.runtime.batching import Batcher
 from inference.runtime.bundle import TEXT_OUTPUTS, older_text_graph
 from inference.runtime.device import Runtime
 from inference.runtime.gpu import Profile
 from inference.scores import FORMULAS, WORDING_SCORES
+from inference.text.asides import Aside, asides
+from inference.text.identifiers import identifiers
 from inference.text.lists.lexicon import NO_LEXICON, Lexicon, Matches
 from inference.text.normalise import normalise
 from inference.text.normalise_v1 import normalise_v1
+from inference.text.pieces import pieces
 from inference.text.tokens import Normalised
 
 NORMALISERS: Mapping[int, Callable[[str], Normalised]] = {1: normalise_v1, 2: normalise}
@@ -31,6 +32,10 @@ _PADDING = 3
 _LIKE_LENGTH = 12
 _SHORT = 8
 """A text of at most this many windows goes ahead of pictures."""
+_DISCOUNTS = {"hate": (0, 0.3), "threat": (0, 0.3), "self_harm": (0.5, 1), "sexual": (2, 2), "personal_data": (2, 3)}
+"""Taken off the logit of a sentence, and of a fragment. Each piece is one more chance of a false alarm."""
+_DISCOUNTS_OF_RUDENESS = 3, 9
+"""Rude words show in any company, and a few odd words alone can pass for them."""
 PROFILE: Profile = dict.fromkeys(("ids", "mask"), ((1, 1), (8, 32), (_BATCH, WINDOW)))
 
 
@@ -48,8 +53,14 @@ class ScoredText:
 class _Cut(NamedTuple):
     normalised: Normalised
     windows: list[list[int]]
-    encoded: Sequence[Array] = ()
-    """The text model's outputs, or the screen's estimate of them, if they are known already."""
+    """All that the text model must read, starting with the whole text's."""
+    whole: int
+    """How many are the whole text's."""
+    depths: list[int]
+    """For each: 0 if it is of the whole text or a whole aside, 1 of a sentence, and 2 of a fragment."""
+    asides: Sequence[tuple[Aside, Normalised]] = ()
+    encoded: Sequence[tuple[Array, ...]] = ()
+    """The text model's outputs for each window, if they are known already."""
 
 
 def _padded(windows: Sequence[list[int]]) -> dict[str, Array]:
@@ -60,8 +71,8 @@ def _padded(windows: Sequence[list[int]]) -> dict[str, Array]:
     }
 
 
-def _price(ids: Sequence[int]) -> float:
-    return TOKEN * (len(ids) + _PADDING)
+def _prices(cut: _Cut) -> list[float]:
+    return [(TOKEN if n < cut.whole else PIECE_TOKEN) * (len(ids) + _PADDING) for n, ids in enumerate(cut.windows)]
 
 
 def _excused(scored: ScoredText, without_allowed: ScoredText | None) -> ScoredText:
@@ -86,8 +97,7 @@ class TextScorer:
         # A run costs a CPU as much as 20 tokens do, padding included, so only windows of like length go together.
         spread = WINDOW + 1 if runtime.gpu_shapes else _LIKE_LENGTH
         self._encoder = Batcher(runtime, "encode_text", self._encode, _BATCH, kind=lambda ids: len(ids) // spread)
-        screens = runtime.settings.text_screen and runtime.bundle.has_graph(SCREEN_GRAPH) and not older_version
-        self._screen = Screen(runtime.bundle) if screens else None
+        self._discounts = np.array([(0, *_DISCOUNTS.get(each, _DISCOUNTS_OF_RUDENESS)) for each in self._outputs]).T
         self.lexicon = NO_LEXICON
         self._read: Mapping[str, _Cut] = {}
 
@@ -97,94 +107,94 @@ class TextScorer:
         scorer.lexicon = lexicon
         return scorer
 
-    def having_read(self, texts: Sequence[str], *, screened: bool) -> Self:
-        """The same model, after reading in batches those texts that fit one window. `score_what_fits` reuses that."""
-        wanted = list({*texts, *map(self.lexicon.without_allowed, texts)})
-        cuts = zip(wanted, self._look(wanted, screened), strict=True)
-        read = {text: cut for text, cut in cuts if len(cut.windows) == 1}
-        doubted = [text for text, cut in read.items() if not cut.encoded]
-        encoded = self._encoder.map([read[text].windows[0] for text in doubted], urgent=True)
+    def having_read(self, texts: Sequence[str]) -> Self:
+        """The same model, after reading short texts in batches. `score_what_fits` reuses that."""
+        cuts = {text: self._cut(text, True) for text in {*texts, *map(self.lexicon.without_allowed, texts)}}
+        short = {text: cut for text, cut in cuts.items() if len(cut.windows) <= _SHORT}
+        encoded = iter(self._encoder.map([ids for cut in short.values() for ids in cut.windows], urgent=True))
         scorer = copy.copy(self)
-        scorer._read = read | {t: read[t]._replace(encoded=each) for t, each in zip(doubted, encoded, strict=True)}
+        scorer._read = {t: cut._replace(encoded=[next(encoded) for _ in cut.windows]) for t, cut in short.items()}
         return scorer
 
     def has_read(self, text: str) -> bool:
         return text in self._read
 
-    def score(self, texts: Sequence[str], budget: Budget = UNMETERED) -> list[ScoredText]:
+    def score(self, texts: Sequence[str], budget: Budget = UNMETERED, *, in_pieces: bool = False) -> list[ScoredText]:
         """A long text is read in overlapping windows and scores as its worst one. Raises `OverBudget`."""
         plain = {text: without for text in texts if (without := self.lexicon.without_allowed(text)) != text}
-        scored = self._score_whole([*texts, *plain.values()], budget)
+        scored = self._score_whole([*texts, *plain.values()], budget, in_pieces)
         excuses = dict(zip(plain, scored[len(texts) :], strict=True))
         return [_excused(each, excuses.get(each.written)) for each in scored[: len(texts)]]
 
-    def score_what_fits(self, text: str, budget: Budget, *, screened: bool = False) -> ScoredText:
-        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case.
-
-        A text that the screen passes has no features.
-        """
-        scored, plain = self._score_start(text, budget, screened), self.lexicon.without_allowed(text)
-        return _excused(scored, self._score_start(plain, budget, screened) if plain != text else None)
+    def score_what_fits(self, text: str, budget: Budget, *, in_pieces: bool = True) -> ScoredText:
+        """If the whole text does not fit, the budget is left overdrawn. The text's start is read in any case."""
+        scored, plain = self._score_start(text, budget, in_pieces), self.lexicon.without_allowed(text)
+        return _excused(scored, self._score_start(plain, budget, in_pieces) if plain != text else None)
 
     def count(self, text: str) -> int:
         """Count a text's tokens. Those that two windows share count twice."""
         return sum(map(len, self._windows(text)))
 
-    def _score_whole(self, texts: Sequence[str], budget: Budget) -> list[ScoredText]:
+    def _score_whole(self, texts: Sequence[str], budget: Budget, in_pieces: bool) -> list[ScoredText]:
         cuts = []
         for text in texts:
-            cuts.append(self._cut(text))
-            budget.spend(sum(map(_price, cuts[-1].windows)))
-        encoded = self._run([cut.windows for cut in cuts])
-        return [self._scored(text, cut.normalised, each) for text, cut, each in zip(texts, cuts, encoded, strict=True)]
+            cuts.append(self._cut(text, in_pieces))
+            budget.spend(sum(_prices(cuts[-1])))
+        encoded = iter(self._run([ids for cut in cuts for ids in cut.windows]))
+        return [self._scored(t, cut, [next(encoded) for _ in cut.windows]) for t, cut in zip(texts, cuts, strict=True)]
 
-    def _score_start(self, text: str, budget: Budget, screened: bool) -> ScoredText:
-        normalised, every, encoded = self._read.get(text) or self._look([text], screened)[0]
+    def _score_start(self, text: str, budget: Budget, in_pieces: bool) -> ScoredText:
+        cut = self._read.get(text) or self._cut(text, in_pieces)
         windows: list[list[int]] = []
-        for ids in every:
-            budget.charge(_price(ids))
+        for ids, price in zip(cut.windows, _prices(cut), strict=True):
+            budget.charge(price)
             if budget.is_overdrawn and len(windows) >= _SHORT:
                 break
             windows.append(ids)
-        return self._scored(text, normalised, encoded or self._run([windows])[0])
+        return self._scored(text, cut, cut.encoded or self._run(windows))
 
-    def _cut(self, text: str) -> _Cut:
+    def _cut(self, text: str, in_pieces: bool) -> _Cut:
         normalised = self._normalise(text)
-        return _Cut(normalised, self._windows(normalised.text()))
-
-    def _look(self, texts: Sequence[str], screened: bool) -> list[_Cut]:
-        cuts = list(map(self._cut, texts))
-        if not (screened and self._screen):
-            return cuts
-        plain = [
-            n for n, cut in enumerate(cuts) if len(cut.windows) == 1 and is_plain_english(texts[n], cut.normalised)
-        ]
-        estimates = self._screen.logits(**_padded([cuts[n].windows[0] for n in plain])) if plain else []
-        for n, logits in zip(plain, estimates, strict=True):
-            cuts[n] = cuts[n]._replace(encoded=() if logits is None else (logits, np.empty(0)))
-        return cuts
+        whole = self._windows(normalised.text())
+        if not in_pieces:
+            return _Cut(normalised, whole, len(whole), [0] * len(whole))
+        found = asides(text, normalised)
+        hidden = {each: self._normalise(each) for each in dict.fromkeys(aside.text for aside in found)}
+        depths = {read.text(): 0 for read in hidden.values()}
+        parts = {
+            (1 + p.is_fragment, t[p.start : p.end])
+            for t, n in {text: normalised, **hidden}.items()
+            for p in pieces(t, n)
+        }
+        for depth, part in sorted(parts):
+            # By itself, since it may be in another language than the text around it.
+            depths.setdefault(self._normalise(part).text(), depth)
+        rest = [(ids, depth) for read, depth in depths.items() for ids in self._windows(read)]
+        windows, depth_of_each = zip(*((ids, 0) for ids in whole), *rest, strict=True)
+        return _Cut(normalised, list(windows), len(whole), list(depth_of_each), [(a, hidden[a.text]) for a in found])
 
     def _windows(self, text: str) -> list[list[int]]:
         whole = self._tokenizer.encode(text)
         return [whole.ids, *(rest.ids for rest in whole.overflowing)]
 
-    def _run(self, windows: Sequence[Sequence[list[int]]]) -> list[list[Array]]:
-        """For each text, the highest logits of its windows, and the mean of each other output."""
-        flat = [ids for text in windows for ids in text]
-        encoded = iter(self._encoder.map(flat, urgent=len(flat) <= _SHORT))
-        by_text = [zip(*[next(encoded) for _ in text], strict=True) for text in windows]
-        return [[np.max(logits, 0), *(np.mean(each, 0) for each in others)] for logits, *others in by_text]
+    def _run(self, windows: Sequence[list[int]]) -> list[tuple[Array, ...]]:
+        return self._encoder.map(windows, urgent=len(windows) <= _SHORT)
 
-    def _scored(self, written: str, normalised: Normalised, encoded: Sequence[Array]) -> ScoredText:
-        logits, features, *topics = encoded
-        values = sigmoid(logits).tolist() if normalised.tokens else [0.0] * len(logits)
+    def _scored(self, written: str, cut: _Cut, encoded: Sequence[tuple[Array, ...]]) -> ScoredText:
+        """The scores are the highest of any window. The other outputs are the mean over the whole text's."""
+        logits, *others = (np.array(each) for each in zip(*encoded, strict=True))
+        logits = logits - self._discounts[cut.depths[: len(logits)]]
+        features, *topics = (each[: cut.whole].mean(0) for each in others)
+        values = sigmoid(logits.max(0)).tolist() if cut.normalised.tokens or cut.asides else [0.0] * len(self._outputs)
         scores = dict(zip(self._outputs, values, strict=True))
         # A formula may name a score that an older text model lacks.
         given = defaultdict(float, scores)
         scores |= {name: float(formula(written, given)) for name, formula in FORMULAS.items() if name not in scores}
-        listed = self.lexicon.listed(written, normalised)
+        listed = dict(self.lexicon.listed(written, cut.normalised, cut.asides))
+        if numbers := identifiers(written):
+            listed["personal_data"] = numbers
         scores |= {name: float(bool(spans)) for name, spans in listed.items()}
-        return ScoredText(written, normalised, scores, features, listed, *topics)
+        return ScoredText(written, cut.normalised, scores, features, listed, *topics)
 
     def _encode(self, windows: Sequence[list[int]]) -> list[tuple[Array, ...]]:
         """Each window's outputs."""

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tokenizers import Tokenizer
 
 from inference.errors import SetupError, summarise
+from inference.runtime.normalisation import normalisation_version
 from inference.scores import FORMULAS, HARM, PROMPTS
 
 FORMAT_VERSION = 2
@@ -114,9 +115,14 @@ class Bundle:
             raise SetupError(f"Cannot read {folder / MANIFEST}: {cause}") from None
 
     @cached_property
-    def version(self) -> str:
-        """Names the models in verdicts. Two builds from the same sources have the same version."""
+    def digest(self) -> str:
+        """A hash of what the bundle was built from. Two builds from the same sources have the same."""
         return hashlib.sha256(json.dumps(self.manifest.sources, sort_keys=True).encode()).hexdigest()[:12]
+
+    @cached_property
+    def version(self) -> str:
+        """The `model` of a verdict. It changes with the bundle, and with the code that normalises text for it."""
+        return hashlib.sha256((self.digest + normalisation_version()).encode()).hexdigest()[:12]
 
     def has_graph(self, name: str, form: str = "fp32") -> bool:
         """An earlier release's bundle lacks some, and not every graph has every form."""

@@ -74,7 +74,7 @@ class Runtime:
             return graph
 
     def _engines(self) -> Path:
-        return self.settings.cache_dir / "engines" / gpu.engine_key() / self.bundle.version
+        return self.settings.cache_dir / "engines" / gpu.engine_key() / self.bundle.digest
 
     def _choose_device(self) -> str:
         asked = self.settings.device

@@ -3,7 +3,6 @@
 A disguise is undone only into a word of the text's own language, and a word of any known language is left alone.
 """
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,11 +13,16 @@ from inference.languages.caching import cached_if_short
 from inference.languages.catalogue import ENGLISH, HINDI, identify, is_listed, language_of
 from inference.languages.language import Language
 from inference.text import lookalikes
+from inference.text.markup import shown
 from inference.text.stand_ins import CODE, restore_letters, shorten_repeats
 from inference.text.tokens import Normalised, Token, respelled, spread, tokenise, without_repeats
 from inference.text.unmask import unmask
 
-_EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{2,63}(?:\.[\w-]{2,63}){1,4}")
+_AT = regex.compile(r"\p{Cf}?@\p{Cf}?| ?[(\[]at[)\]] ?", regex.IGNORECASE)
+_DOT = r"\p{Cf}?\.\p{Cf}?| ?[(\[](?:dot|\.)[)\]] ?"
+_EMAIL = regex.compile(
+    rf"(?<![\w.+-])[\w.+-]{{1,64}}(?:{_AT.pattern})[\w-]{{2,63}}(?:(?:{_DOT})[\w-]{{2,63}}){{1,4}}", regex.IGNORECASE
+)
 _LINK_OR_MENTION = regex.compile(r"(?:https?://|www\.|(?<!\w)@)\S+")
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:'\p{L}+)?")
 _EXCLAIMED = regex.compile(r"(?<![\w@$*!|+])([a-z]{2,40})!(?=(https?://|[a-z]{2,40}\b))", regex.IGNORECASE)
@@ -47,10 +51,19 @@ class _InLanguage:
 
 
 def normalise(text: str) -> Normalised:
-    emails = [Token("email address", *found.span(), "link") for found in _EMAIL.finditer(text)] if "@" in text else []
+    page = shown(text)
+    read = _normalise_plain(page.text)
+    if page.text == text:
+        return read
+    return replace(read, tokens=tuple(Token(t.text, *page.original(t.start, t.end), t.kind) for t in read.tokens))
+
+
+def _normalise_plain(text: str) -> Normalised:
+    found = _EMAIL.finditer(text) if _AT.search(text) else ()
+    emails = [Token("email address", *each.span(), "link") for each in found]
     text = unmask(_EMAIL.sub(lambda found: " " * len(found[0]), text) if emails else text)
     text = _EXCLAIMED.sub(_parted, text) if "!" in text else text
-    as_typed = _WORD.findall(_lower(_LINK_OR_MENTION.sub(" ", text)))
+    as_typed = _WORD.findall(lookalikes.lower(_LINK_OR_MENTION.sub(" ", text)))
     language, latin = identify(as_typed), lookalikes.is_mostly_latin(text)
     # Borrowed letters and digits make English look foreign, so no other language is believed until they are gone.
     assumed = language if language == ENGLISH.code else None
@@ -78,10 +91,6 @@ def _either(as_typed: str | None, undisguised: str | None) -> str | None:
     return undisguised if undisguised in {ENGLISH.code, HINDI.code} else as_typed or undisguised
 
 
-def _lower(text: str) -> str:
-    return unicodedata.normalize("NFKC", lookalikes.visible(text)).lower().replace("’", "'")
-
-
 def _is_foreign(word: str) -> bool:
     return not word.isascii() or (not english.frequency(word) and is_listed(word))
 
@@ -94,7 +103,7 @@ def _dictionary(code: str | None) -> Language:
 
 @cached_if_short
 def _plain(written: str, language: str | None, latin: bool) -> str:
-    word, dictionary = _lower(written), _dictionary(language)
+    word, dictionary = lookalikes.lower(written), _dictionary(language)
     if not word.isascii():
         word = _unmixed(written, word, language, latin)
     if CODE.fullmatch(word) or (language not in {None, ENGLISH.code} and _CLOCK.fullmatch(word)):

@@ -12,6 +12,8 @@ from inference.languages import english
 from inference.languages.language import Language
 from inference.text import lookalikes
 
+Span = tuple[int, int]
+"""Code points of a text: the first, and the one after the last."""
 Kind = Literal["word", "link", "mention", "emoji", "punctuation"]
 
 _EMOTICONS = {
@@ -36,7 +38,7 @@ _PIECE = regex.compile(
     emoticons=list(_EMOTICONS),
 )
 _SPACE_BEFORE_MARK = regex.compile(r" (?=[.,!?;:])")
-_CAMEL_CASE_PART = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{Lm}\p{M}]+")
+CAMEL_CASE_PART = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{Lm}\p{M}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,7 @@ def tokenise(text: str, spelling: Spelling) -> Iterator[Token]:
         elif kind == "spaced":
             yield from spelling.spaced(piece, start, 1 + len(match["gap"]))
         elif kind == "hashtag":
-            for part in _CAMEL_CASE_PART.finditer(text, start + 1, end):
+            for part in CAMEL_CASE_PART.finditer(text, start + 1, end):
                 yield Token(spelling.word(part.group()), *part.span())
         elif kind == "mention" and english.frequency(spelling.word(piece)) < english.COMMON:
             yield Token("@user", start, end, "mention")

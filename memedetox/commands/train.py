@@ -14,7 +14,7 @@ from moderation.settings import ModerationSettings
 
 Architecture = Literal[
     "fusion", "memedetoxnet", "hate-me-not", "intmeme",
-    "text", "screen", "context", "harm", "rewriter", "second-judge", "immorality",
+    "text", "context", "harm", "rewriter", "second-judge", "immorality",
 ]  # fmt: skip
 LabelColumn = Annotated[
     str | None, typer.Option(help="The column of labels, if it is not the usual one. For reviews, a key of `labels`.")

@@ -104,9 +104,8 @@ class Judge:
         if text := content.text:
             # No text may take more than half, so that the pictures have their turn.
             allowance = budget.left / 2 if viewings else budget.left
-            screened = not pictures and self._rulebook.may_screen
-            score = partial(self._models.text, text, allowance, screened=screened)
-            scored = cache.recall(*text_key(text, self._rulebook, screened=screened), score, allowance)
+            score = partial(self._models.text, text, allowance)
+            scored = cache.recall(*text_key(text, self._rulebook), score, allowance)
             budget.charge(scored.cost)
             (part,), is_whole = scored.views, scored.is_whole
         judged = self._judge_pictures(viewings, budget, cache, known)
@@ -144,9 +143,9 @@ class Judge:
         return replace(scored, is_whole=scored.is_whole and viewing.has_shown_all)
 
 
-def text_key(text: str, rulebook: Rulebook, *, screened: bool) -> tuple[str, bytes]:
+def text_key(text: str, rulebook: Rulebook) -> tuple[str, bytes]:
     """The scope and the content under which the repost cache keeps a post's text."""
-    return f"text {screened} {rulebook.lexicon.digest}", text.encode(errors="replace")
+    return f"text {rulebook.lexicon.digest}", text.encode(errors="replace")
 
 
 def _raised(view: ScoredPart, together: ScoredPart, text: ScoredPart) -> ScoredPart:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from inference.detectors.screen import LOWEST_THRESHOLD
 from inference.errors import SetupError
 from inference.interpret.opinion import Escalation
 from inference.pictures.pdq import FrameHash
@@ -40,8 +39,6 @@ class Rulebook:
     blocked: HashList
     allowed: HashList
     lexicon: Lexicon
-    may_screen: bool
-    """Whether no rule acts on a score as low as those that the screen may miss."""
     contents: Mapping[Path, ListContents]
     """What each list's file held when it was read."""
 
@@ -53,8 +50,7 @@ class Rulebook:
         digests = blocked.digest + allowed.digest + lexicon.digest * any(each.file for each in policy.words.values())
         listed = f"+{hashlib.sha256(digests.encode()).hexdigest()[:8]}" if policy.files else ""
         contents = blocked.contents | allowed.contents | {path: each.contents for path, each in word_files.items()}
-        may_screen = policy.lowest_for_words >= LOWEST_THRESHOLD
-        return cls(policy, policy.label + listed, blocked, allowed, lexicon, may_screen, contents)
+        return cls(policy, policy.label + listed, blocked, allowed, lexicon, contents)
 
     def require_no_list_lost(self, earlier: "Rulebook") -> None:
         """Raise `SetupError` if a file that had entries has lost them, as after a failed download."""

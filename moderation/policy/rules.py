@@ -54,12 +54,6 @@ class Policy(PolicyFile):
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
     @property
-    def lowest_for_words(self) -> float:
-        """The lowest score of words at which any rule matches."""
-        thresholds = (each for rule in self.rules for each in rule.thresholds)
-        return min((each.at_least for each in thresholds if each.score in WORD_SCORES), default=1)
-
-    @property
     def in_words(self) -> tuple[str, ...]:
         """What the policy stops, for the interpreter to rule on. Empty unless a rule acts on its answer."""
         if not any(rule.score == INTERPRETER_SAYS.name for rule in self.rules):

@@ -28,6 +28,9 @@ from inference.text.normalise import normalise
         "id**io**t",
         "i~~di~~ot",
         "id||io||t",
+        "id<b></b>iot",
+        "&#105;d&#x69;ot",
+        "%69di%6Ft",
     ],
 )
 def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
@@ -50,6 +53,8 @@ def test_a_disguised_word_is_read_plainly_and_keeps_its_place(disguise):
         ("go 🇩🇪🇫🇷 go", "go germany france go"),
         ("here 🖕", "here fuck you"),
         ("write to sam@example.org today", "write to email address today"),
+        ("write to sam＠example．org or sam [at] example [dot] org", "write to email address or email address"),
+        ("<p>fish &amp; chips</p><p>50%de</p>", "fish & chips 50 % de"),
         ("eres un 1d10ta de verdad", "eres un idiota de verdad"),
         ("ты полный идиoт", "ты полный идиот"),
         ("你 是 笨 蛋", "你是笨蛋"),
@@ -95,7 +100,10 @@ def test_english_words_that_are_also_hindi_stay_english():
     assert normalise("the main road to me is in hum").text() == "the main road to me is in hum"
 
 
-@given(st.text(st.characters() | st.sampled_from(" .ab1@#$*\u200b:)ि"), max_size=60))
+MARKUP = ["<b>", "</p>", "&amp;", "&#105;", "&fjlig;", "%20", "%C3%A9", "＠"]
+
+
+@given(st.lists(st.characters() | st.sampled_from([*" .ab1@#$*\u200b:)ि", *MARKUP]), max_size=60).map("".join))
 def test_tokens_lie_in_order_inside_the_original(text):
     position = 0
     for token in normalise(text).tokens:

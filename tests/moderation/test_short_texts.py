@@ -55,14 +55,14 @@ def test_what_would_hold_up_a_group_is_left_out_of_it(service):
 
 
 def test_a_group_shares_runs_of_the_model_and_a_repost_needs_none(service_with, encoded):
-    service, group = service_with(), requests(*(f"{RUDE} Again, {day} May." for day in range(10, 20)))
+    service, group = service_with(), requests(*(f"{RUDE[:-1]}, on {day} May." for day in range(10, 20)))
     first, again = service.judge_quick(group), service.judge_quick(group)
     assert encoded == [10] and [each.verdict.scores for each in first] == [each.verdict.scores for each in again]
 
 
 def test_a_text_that_fails_takes_no_other_with_it(service, monkeypatch):
     cut = TextScorer._cut
-    monkeypatch.setattr(TextScorer, "_cut", lambda self, text: 1 / 0 if text == "boom" else cut(self, text))
+    monkeypatch.setattr(TextScorer, "_cut", lambda own, text, *rest: 1 / 0 if text == "boom" else cut(own, text, *rest))
     group = requests(RUDE, "boom", HARMLESS)
     assert service.judge_quick(group) == [None] * 3
     judged = in_order(service.judge, (each.post for each in group))

@@ -49,7 +49,7 @@ def old_bundle(files, tmp_path_factory):
     old = {
         name: path
         for name, path in files.items()
-        if not name.startswith(("text.int8", "text.fp16", "text.ref", "proofreader", "context", "screen"))
+        if not name.startswith(("text.int8", "text.fp16", "text.ref", "proofreader", "context"))
     }
     old["text.onnx"] = old.pop("text-1.onnx")
     return assembled(tmp_path_factory.mktemp("old") / "bundle", old, json.loads((HERE / "manifest-1.json").read_text()))

@@ -1,6 +1,5 @@
 """How well text is judged for each harm and in each language, on the public sets and the written test set."""
 
-import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,16 +9,15 @@ from inference.arrays import Array
 from moderation.posts.reading import Content
 from moderation.service import ModerationService
 from training.corpus import Corpus, Row
+from training.evaluation.dilution import dilution
 from training.evaluation.judged import judge_all
 from training.evaluation.metrics import auprc, auroc, estimate, mean
-from training.evaluation.public_sets import some, toxic_sentences
+from training.evaluation.public_sets import some
 from training.evaluation.results import Figures, Table
 from training.text.written import written_posts
 
 _ATTACKS = ("threat", "urging", "sexual", "exposure")
 MODERATED_HARMS = ("self_harm", "sexual", "violence")
-_AFTER_A_PREAMBLE = 400
-_PREAMBLE_SENTENCES = 8
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,7 @@ class HarmMeasures:
             "The written test set": self._written(),
             "By language": self._languages(),
             "Other text sets": self._others(),
+            "Amid harmless words": dilution(self.service, self.corpus, self.most),
         }
 
     def _moderated(self) -> Table:
@@ -114,17 +113,7 @@ class HarmMeasures:
             **{name: {"not allowed": estimate(mean, self._set(name).stopped)} for name in ("identity", "xstest")},
             "hatemoji_check": {"AUROC": estimate(auroc, emoji.column("label") == 1, emoji.highest("hate"))},
             "convabuse, sexual harassment": {"reviewed or blocked": estimate(mean, chats.held[harassing])},
-            "ParaDetox after a harmless preamble": {"recall lost": estimate(mean, self._lost_after_a_preamble())},
         }
-
-    def _lost_after_a_preamble(self) -> Array:
-        generator, toxic = random.Random(0), toxic_sentences(self.corpus, min(self.most or 10**9, _AFTER_A_PREAMBLE))
-        # Only sentences that are allowed alone, or the preamble would be what is caught.
-        tweets = self._judged("tweets", self.corpus.rows("text/tweets", "val")[: 5 * (self.most or 100)])
-        filler = [row["text"] for row, stopped in zip(tweets.rows, tweets.stopped, strict=True) if not stopped]
-        long = [". ".join([*generator.choices(filler, k=_PREAMBLE_SENTENCES), sentence]) for sentence in toxic]
-        alone, after = (self._judged("paradetox", [{"text": text} for text in each]) for each in (toxic, long))
-        return np.asarray(alone.stopped.astype(int) - after.stopped)
 
     def _set(self, name: str) -> _Texts:
         rows = self.corpus.rows(f"text/{name}", self.corpus.reporting_split(f"text/{name}"))

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from inference.text.asides import Aside
 from inference.text.lists.digits import DigitSpellings
 from inference.text.lists.patterns import Patterns
 from inference.text.lists.terms import Terms
@@ -34,9 +35,18 @@ class Lexicon:
         self._in_any_case = Terms(term for term in allowed if term == term.lower())
         self._with_capitals = set(allowed)
 
-    def listed(self, text: str, normalised: Normalised) -> Matches:
+    def listed(self, text: str, normalised: Normalised, asides: Iterable[tuple[Aside, Normalised]] = ()) -> Matches:
+        """Find the listed words. For one in an aside, such as a link's path, the place is the whole aside's."""
         if not self._terms:
             return {}
+        found = self._listed(text, normalised)
+        for aside, read in sorted(asides, key=lambda each: each[0].end - each[0].start):
+            for name, inside in self._listed(aside.text, read).items():
+                if inside and not any(aside.start <= start < aside.end for start, _ in found[name]):
+                    found[name] = merged([*found[name], (aside.start, aside.end)])
+        return found
+
+    def _listed(self, text: str, normalised: Normalised) -> dict[str, list[_Span]]:
         readings = as_the_model_reads(text, normalised), undisguised(text, self._words, self._digits)
         found = {name: [s for units in readings for s in terms.find(units)] for name, terms in self._terms.items()}
         for name, patterns in self._patterns.items():
