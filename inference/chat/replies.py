@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_OPENS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]|◁think▷")
-_CLOSES = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]|◁/think▷")
+from inference.chat.thoughts import CLOSES, split_thoughts
+
 # A reply that ends well has too many names to list: stop, eos, eos_token, end_turn, stop_sequence.
 _CUT_OFF = re.compile("length|max_tokens|limit")
 _FILTERED = re.compile("filter|safety|refusal|recitation|sensitive|prohibited|blocklist|guardrail")
@@ -21,6 +21,9 @@ _POSTS_DOING = {
     "too_long": re.compile(r"context.?(length|size|window)|(prompt|input) is too long|maximum model length", re.I),
 }
 _YES_OR_NO = re.compile(r"\W*(yes|no)\b", re.I)
+# Tokens also hold special markers, signs for a space, and characters in pieces.
+_NOT_SPELLING = re.compile(r"<[^<>]*>|[^a-z]")
+_THOUGHT_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _LONGEST_RETRY_AFTER = 3600
 
 
@@ -51,29 +54,50 @@ class Reply:
         if _FILTERED.search(ending) or message.refusal:
             return cls(refusal="filtered")
         content, is_cut_off = message.content or "", bool(_CUT_OFF.search(ending))
-        if isinstance(content, list):
-            content = "".join(part["text"] for part in content if part["type"] == "text")
-        # Some chat templates open the block in the prompt, so that only its end is in the reply.
-        *closed, rest = _CLOSES.split(content)
-        text, *unclosed = _OPENS.split(rest)
-        thoughts = [
-            _OPENS.sub("", "".join(closed + unclosed)).strip(),
-            *(getattr(message, name, None) for name in ("reasoning", "reasoning_content")),
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        thought, text = split_thoughts("".join(part["text"] for part in parts if part["type"] == "text"))
+        signs = [
+            thought,
+            *(part["type"] in {"thinking", "reasoning"} for part in parts),
+            *(getattr(message, name, None) for name in _THOUGHT_FIELDS),
             getattr(getattr(completion.usage, "completion_tokens_details", None), "reasoning_tokens", None),
-            is_cut_off and not text.strip(),
+            is_cut_off and not text,
         ]
-        return cls(text.strip(), is_cut_off, any(thoughts), odds=_odds(getattr(choice.logprobs, "content", None) or ()))
+        word = _answering_token(getattr(choice.logprobs, "content", None) or (), text, any(signs))
+        return cls(text, is_cut_off, any(signs), odds=_odds(word) if word else None)
 
 
-def _odds(tokens: Sequence[Any]) -> float | None:
-    """At the first yes or no that follows the model's thoughts."""
-    after = max((place + 1 for place, each in enumerate(tokens) if _CLOSES.search(each.token)), default=0)
-    answer = next((each for each in tokens[after:] if _YES_OR_NO.match(each.token)), None)
+def _answering_token(tokens: Sequence[Any], answer: str, has_thought: bool) -> Any:
+    """Find the token of the yes or no that begins the answer, or return `None`.
+
+    Servers list the thoughts' tokens too, with a marker after them that may be in pieces, blank or absent. So the
+    answer is known by its spelling: it is what the tokens end with.
+    """
+    if not (said := _YES_OR_NO.match(answer)):
+        return None
+    texts, wanted = [each.token for each in tokens], _spelling(answer)
+    places = [place for place, text in enumerate(texts) if _spelling(text) == said[1].lower()]
+    for place in reversed(places):
+        rest = "".join(texts[place:])
+        if _spelling(rest) == wanted and not CLOSES.search(rest):
+            return tokens[place]
+    is_first = places and not has_thought and not _spelling("".join(texts[: places[0]]))
+    return tokens[places[0]] if is_first else None
+
+
+def _odds(word: Any) -> float | None:
+    """Weigh "yes" against "no" among a token and its alternatives. `None` if the server gave no alternatives."""
+    if not word.top_logprobs:
+        return None
     weights = {"yes": 0.0, "no": 0.0}
-    for each in answer.top_logprobs or () if answer else ():
-        if said := _YES_OR_NO.match(each.token):
-            weights[said[1].lower()] += math.exp(each.logprob)
+    for each in [*word.top_logprobs, *[word] * all(other.token != word.token for other in word.top_logprobs)]:
+        if (spelt := _spelling(each.token)) in weights:
+            weights[spelt] += math.exp(each.logprob)
     return round(weights["yes"] / total, 4) if (total := sum(weights.values())) > 0 else None
+
+
+def _spelling(text: str) -> str:
+    return _NOT_SPELLING.sub("", text.lower())
 
 
 def posts_doing(error_body: str) -> str | None:
