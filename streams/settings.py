@@ -73,6 +73,9 @@ class StreamSettings(ProcessSettings, MediaSettings):
     topic_dead_letters: KafkaName = Field("dead-letters", description="Posts that could not be judged.")
     topic_reviews: KafkaName | None = Field(None, description="Reviewers' decisions. Unset, none are read.")
     partitions: int = Field(4, ge=1, description="Partitions of a topic that the worker has to create.")
+    retention_days: int = Field(
+        7, ge=1, le=36_500, description="Days for which a topic that the worker has to create keeps each record."
+    )
     batch_size: int | None = Field(
         None,
         ge=1,

@@ -21,6 +21,10 @@ _KAFKAS_LIMIT = 1_048_588
 # For our headers, and for a post that its producer compressed better than we do.
 _MARGIN = 1.25
 _SMALLEST_VERDICTS = 64 * 1024
+_DAY_MS = 86_400_000
+# The broker deletes only whole segments, and by default writes to one for a week.
+_SEGMENT_MS = _DAY_MS
+_SETTING_REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION}
 _LOGIN_ADVICE = {
     "OAUTHBEARER": "check MEMEDETOX_KAFKA_OAUTH_SCOPE and _OAUTH_EXTENSIONS, and the issuer and audience it expects",
     "AWS_MSK_IAM": "check MEMEDETOX_KAFKA_AWS_REGION, and that the role is allowed kafka-cluster:Connect",
@@ -66,10 +70,10 @@ class Cluster:
         if settings.topic_posts in configs:
             limits = {name: int(config[_LIMIT]) for name, config in configs.items()}
             topics.warnings += self._check_margins(limits, posts_limit)
-        if uncertain and settings.topic_verdicts in topics.compacted:
+        if (uncertain or settings.topic_reviews) and settings.topic_verdicts in topics.compacted:
             topics.warnings.append(
-                f"A second opinion can arrive after a later edit's verdict, and compacting {settings.topic_verdicts} "
-                "would keep the wrong one"
+                "With second opinions or reviews, a post's last verdict may not be the one that wins, and "
+                f"compacting {settings.topic_verdicts} would keep the wrong one"
             )
         return topics
 
@@ -121,16 +125,26 @@ class Cluster:
         raise SetupError(f"No Kafka broker answers at {brokers}: check MEMEDETOX_BROKERS, {suspects}")
 
     def _create(self, names: Sequence[str], config: dict[str, str]) -> None:
-        missing = [NewTopic(n, self._settings.partitions, config=config) for n in names if n not in self.existing]
-        for name, created in self.admin.create_topics(missing, request_timeout=_TIMEOUT).items() if missing else ():
+        """Create those that are missing. None is compacted: in each, a key's last record is not all that is needed."""
+        config = config | {"cleanup.policy": "delete", "retention.ms": str(self._settings.retention_days * _DAY_MS)}
+        missing = [name for name in names if name not in self.existing]
+        refusals = self._try_to_create(missing, config | {"segment.ms": str(_SEGMENT_MS)})
+        # Some hosted services keep their segments' settings to themselves.
+        if refusals and all(error.code() in _SETTING_REFUSED for error in refusals.values()):
+            refusals = self._try_to_create(list(refusals), config)
+        for name, error in refusals.items():
+            raise SetupError(f"The topic {name} is missing or hidden from us, and cannot be created: {error.str()}")
+
+    def _try_to_create(self, names: Sequence[str], config: dict[str, str]) -> dict[str, KafkaError]:
+        """Return the broker's reason for each that it refuses."""
+        topics, refusals = [NewTopic(name, self._settings.partitions, config=config) for name in names], {}
+        for name, created in self.admin.create_topics(topics, request_timeout=_TIMEOUT).items() if topics else ():
             try:
                 created.result()
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    cause = error.args[0].str()
-                    raise SetupError(
-                        f"The topic {name} is missing or hidden from us, and cannot be created: {cause}"
-                    ) from None
+                    refusals[name] = error.args[0]
+        return refusals
 
     def _configs(self, names: Sequence[str]) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
         """The settings of the topics that the broker describes, and for each of the rest why it does not."""

@@ -10,6 +10,9 @@ from confluent_kafka.admin import (
     AclOperation,
     AclPermissionType,
     AdminClient,
+    ConfigResource,
+    ConfigSource,
+    NewTopic,
     ResourcePatternType,
     ResourceType,
 )
@@ -20,6 +23,8 @@ from streams.kafka.topics import Cluster
 from streams.settings import StreamSettings
 from tests.servers.kafka import PASSWORD
 from tests.support import wait_until
+
+DAY = 86_400_000
 
 
 def tls(kafka, listener="SSL"):
@@ -163,3 +168,43 @@ def test_output_topics_are_checked_for_their_margin(deployment):
     deployment.configure("dead_letters", max_message_bytes=500_000)
     with pytest.raises(SetupError, match="dead_letters takes 500,000 bytes"):
         Cluster(deployment.settings).ensure_topics()
+
+
+def own_settings(deployment, topic):
+    """Those that are not the broker's defaults."""
+    resource = ConfigResource("topic", topic)
+    entries = deployment.admin.describe_configs([resource])[resource].result().values()
+    return {each.name: each.value for each in entries if each.source == ConfigSource.DYNAMIC_TOPIC_CONFIG.value}
+
+
+def test_each_topic_that_we_create_has_a_retention_and_is_not_compacted(deployment):
+    settings = StreamSettings(**deployment.variables, topic_reviews=f"{deployment.settings.group}-reviews")
+    Cluster(settings).ensure_topics(uncertain=True)
+    stated = {"cleanup.policy": "delete", "retention.ms": str(7 * DAY), "segment.ms": str(DAY)}
+    for topic in [*settings.topics, settings.topic_uncertain]:
+        assert own_settings(deployment, topic).items() >= stated.items()
+
+
+def test_a_topic_that_exists_is_not_altered(deployment):
+    theirs, ours = (f"{deployment.settings.group}-{name}" for name in ("theirs", "ours"))
+    deployment.admin.create_topics([NewTopic(theirs, 1, config={"retention.ms": "-1"})])[theirs].result()
+    changes = {"topic_posts": theirs, "topic_cleaned": ours, "retention_days": 30}
+    Cluster(StreamSettings(**deployment.variables | changes)).ensure_topics()
+
+    assert own_settings(deployment, theirs) == {"retention.ms": "-1"}
+    assert own_settings(deployment, deployment.topic("verdicts"))["retention.ms"] == str(7 * DAY)
+    assert own_settings(deployment, ours)["retention.ms"] == str(30 * DAY)
+
+
+def test_a_broker_that_refuses_our_segment_time_still_gets_the_retention(deployment, monkeypatch):
+    monkeypatch.setattr("streams.kafka.topics._SEGMENT_MS", -1)
+    name = f"{deployment.settings.group}-hosted"
+    Cluster(StreamSettings(**deployment.variables | {"topic_posts": name})).ensure_topics()
+    assert own_settings(deployment, name) == {"cleanup.policy": "delete", "retention.ms": str(7 * DAY)}
+
+
+def test_compacting_verdicts_is_warned_of_where_a_reviewers_verdict_could_be_lost(deployment):
+    deployment.configure("verdicts", cleanup_policy="compact")
+    settings = StreamSettings(**deployment.variables, topic_reviews=f"{deployment.settings.group}-reviews")
+    (warning,) = Cluster(settings).ensure_topics().warnings
+    assert "compacting" in warning
