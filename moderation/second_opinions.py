@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from inference.budget import WORK
 from inference.detectors.models import Models
 from inference.errors import BadPost
-from inference.interpret.cache import DescriptionCache
+from inference.interpret.cache import Description, DescriptionCache
 from inference.interpret.opinion import Escalation, Meme, Opinion
 from inference.interpret.prompts import interpreter_name
 from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
 from inference.runtime.bundle import HeadSpec
-from inference.scores import SELF_HARM
+from inference.scores import INTERPRETED, INTERPRETER_SAYS, SELF_HARM
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 from moderation.judging.judgement import Judgement
@@ -94,17 +94,20 @@ class SecondOpinions:
         waited: float,
         rulebook: Rulebook,
         breaker: Breaker | None,
+        earlier: Verdict | None = None,
     ) -> Verdict:
-        """Never waits for a server that is down, since the post has a verdict already."""
-        if not self.is_on:
-            return with_opinion(fast, escalation, Opinion("unavailable", cause="the interpreter is turned off"))
-        # Behind a backlog, every post would be begun just before its deadline, and none would finish.
-        if waited > self._settings.interpreter_deadline / 2:
-            return with_opinion(fast, escalation, Opinion("past_deadline"))
-        started, meme = time.monotonic(), _meme_in(load(), fast, escalation.media, rulebook.policy)
-        gone = Opinion("unavailable", cause="the picture cannot be read again, or has changed")
-        opinion = self.ask(meme, waited + time.monotonic() - started) if meme else gone
-        verdict = with_opinion(fast, escalation, opinion, self.load()[0].name)
+        """Give the verdict with a second opinion, or with the reason for none.
+
+        `earlier` is the verdict on an earlier delivery of the post. Its opinion is used again, unless the policy has
+        changed and a new one can be had.
+        """
+        if earlier and earlier.policy == rulebook.label:
+            opinion, interpreter = _opinion_in(earlier)
+        else:
+            opinion, interpreter = self._seek(fast, escalation, load, waited, rulebook.policy)
+            if earlier and not opinion.scores:
+                opinion, interpreter = _opinion_in(earlier)
+        verdict = with_opinion(fast, escalation, opinion, interpreter)
         # A policy that has gone on trial since must not change a verdict that counts.
         if fast.action == "error" or not opinion.scores or (rulebook.policy.shadow and not fast.shadow):
             return verdict
@@ -125,6 +128,19 @@ class SecondOpinions:
         verdict = verdict.model_copy(update=changes)
         return verdict.model_copy(update={"decision_id": decision_id(verdict)})
 
+    def _seek(
+        self, fast: Verdict, escalation: Escalation, load: Callable[[], ReceivedPost], waited: float, policy: Policy
+    ) -> tuple[Opinion, str | None]:
+        """Ask for an opinion, and say whose it is. Never waits for a server that is down."""
+        if not self.is_on:
+            return Opinion("unavailable", cause="the interpreter is turned off"), None
+        # Behind a backlog, every post would be begun just before its deadline, and none would finish.
+        if waited > self._settings.interpreter_deadline / 2:
+            return Opinion("past_deadline"), None
+        started, meme = time.monotonic(), _meme_in(load(), fast, escalation.media, policy)
+        gone = Opinion("unavailable", cause="the picture cannot be read again, or has changed")
+        return self.ask(meme, waited + time.monotonic() - started) if meme else gone, self.load()[0].name
+
 
 def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interpreter: str | None = None) -> Verdict:
     """Record an opinion, or the reason for none, in a verdict. The action stays the same."""
@@ -144,6 +160,16 @@ def with_opinion(fast: Verdict, escalation: Escalation, opinion: Opinion, interp
     ]
     changes = {"interpretation": interpretation, "scores": fast.scores | scores, "media": media}
     return fast.model_copy(update=changes | ({"decided_at": fast.decided_at + _JUST_AFTER} if description else {}))
+
+
+def _opinion_in(verdict: Verdict) -> tuple[Opinion, str | None]:
+    """Read back what `with_opinion` recorded: the opinion, and whose it is."""
+    recorded, scores = verdict.interpretation, verdict.scores
+    assert recorded
+    described = Description(
+        caption=recorded.caption or "", text=recorded.text or "", says=scores.get(INTERPRETER_SAYS.name)
+    )
+    return Opinion(recorded.status, described, scores.get(INTERPRETED.name)), recorded.interpreter
 
 
 def _meme_in(post: ReceivedPost, verdict: Verdict, index: int, policy: Policy) -> Meme | None:

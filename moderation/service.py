@@ -198,14 +198,19 @@ class ModerationService:
         return verdict_of(post, cause, source, self.model_version, self.rulebook)
 
     def consult(
-        self, load: Callable[[], ReceivedPost], fast: Verdict, escalation: Escalation, waited: float = 0.0
+        self,
+        load: Callable[[], ReceivedPost],
+        fast: Verdict,
+        escalation: Escalation,
+        waited: float = 0.0,
+        earlier: Verdict | None = None,
     ) -> Verdict:
         """Add a second opinion to the verdict that `judge` gave `waited` seconds ago. It can only make it firmer.
 
         `load` returns the post with its pictures. It is called only if there is still time to ask.
         """
         rulebook = self.rulebook.for_post(fast.metadata)
-        return self.opinions.add_to(fast, escalation, load, waited, rulebook, self._opinion_breaker)
+        return self.opinions.add_to(fast, escalation, load, waited, rulebook, self._opinion_breaker, earlier)
 
     def clean(
         self,

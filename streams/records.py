@@ -15,6 +15,7 @@ ERROR_MESSAGE = "memedetox-error-message"
 SOURCE = "memedetox-source"
 OMITTED = "memedetox-omitted"
 KEYLESS = "memedetox-keyless"
+COPY_OF = "memedetox-copy-of"
 CRASHED = BadPost("worker_crashed", "the post crashed or hung the worker, each time that it was tried alone")
 FAILED = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
 _TRACE_HEADERS = ("traceparent", "tracestate", "baggage", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sentry-trace")
@@ -23,6 +24,10 @@ _MOST_TRACE_HEADERS = 64
 
 class NewerFormat(Exception):  # noqa: N818
     """A private record was written by a later release. It waits for a worker that can read it."""
+
+
+class CatchingUp(Exception):  # noqa: N818
+    """The answer depends on records that the worker has yet to read. Ask again, for as long as it takes."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +54,7 @@ class Outgoing:
     smaller: Sequence["Outgoing"] = ()
     """Sent instead if the broker finds this record too large, which no retry would mend."""
     on_acknowledged: Callable[[], None] = lambda: None
+    partition: int | None = None
+    """Unset, the key decides."""
+    then: Callable[[], Sequence["Outgoing"]] | None = None
+    """Gives what to publish once the broker has this record and those sent with it. It may raise `CatchingUp`."""

@@ -20,6 +20,8 @@ from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.agents.interpret import Interpret
 from streams.agents.review import Review
 from streams.agents.self_check import SelfCheck
+from streams.history.opinions import OpinionHistory
+from streams.history.reviews import ReviewHistory
 from streams.kafka.delivery import Delivery, RecordHandler
 from streams.kafka.faust_app import App
 from streams.kafka.topics import Cluster
@@ -52,7 +54,8 @@ class Worker:
         app: Any = App(name, topic, self.settings, partial(self.metrics.lost, name))
         self.metrics.agent_added(name)
         progress = self.health.agents[name]
-        delivery = Delivery(app, agent, at_once, self.settings, progress, self._turns, self.compacted)
+        failed = self.metrics.failed_groups.labels(name).inc
+        delivery = Delivery(app, agent, at_once, self.settings, progress, self._turns, failed, self.compacted)
 
         async def deliver(stream: Any) -> None:
             await delivery.run(stream)
@@ -127,7 +130,7 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
     if "classify" in names:
         worker.add("classify", settings.topic_posts, Classify(*parts()), at_once)
     if "review" in names and settings.topic_reviews:
-        worker.add("review", settings.topic_reviews, Review(*parts()), _REVIEWS_AT_ONCE)
+        worker.add("review", settings.topic_reviews, Review(*parts(), ReviewHistory(settings)), _REVIEWS_AT_ONCE)
     if "detox" in names:
         rewriter = (await asyncio.to_thread(service.load_cleaning_models)).rewriter
         impatient = ImpatientRewriter(rewriter, moderation.clean_deadline / 2) if moderation.llm_url else None
@@ -137,4 +140,5 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
             log.warning("interpretations_not_scored", cause=cause)
         if service.opinions.is_on:
             await asyncio.to_thread(service.opinions.load)
-        worker.add("interpret", settings.topic_uncertain, Interpret(*parts()), moderation.interpreter_concurrency)
+        interpret = Interpret(*parts(), OpinionHistory(settings))
+        worker.add("interpret", settings.topic_uncertain, interpret, moderation.interpreter_concurrency)

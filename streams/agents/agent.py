@@ -70,8 +70,11 @@ class Agent(ABC):
         settings = self.settings
         if not record.key or len(record.key.decode(errors="replace")) > LONGEST_ID:  # It is no post's id.
             return []
-        topics = [settings.topic_verdicts, settings.topic_flagged, settings.topic_dead_letters]
-        return tombstones(record, topics + [settings.topic_uncertain] * self.service.opinions.is_on)
+        topics = [settings.topic_verdicts, settings.topic_flagged]
+        topics += [settings.topic_uncertain] * self.service.opinions.is_on
+        # The review agent looks there after it publishes. If it finds none, the others come behind its verdict.
+        (first,) = tombstones(record, [settings.topic_dead_letters])
+        return [replace(first, then=partial(tombstones, record, topics))]
 
     def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
         topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned

@@ -1,5 +1,6 @@
 """Gives each post in `uncertain` its one verdict: with a second opinion if one can be had in time."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -12,6 +13,7 @@ from moderation.posts.messages import Error, Verdict
 from moderation.posts.reading import read_post
 from moderation.second_opinions import with_opinion
 from streams.agents.agent import Agent, identity_of, tombstones
+from streams.history.opinions import OpinionHistory
 from streams.private import Uncertain, readings_header, readings_in
 from streams.records import FAILED, Incoming, Outgoing
 
@@ -22,16 +24,20 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Interpret(Agent):
+    history: OpinionHistory | None = None
+    """Without it, each delivery of a post is on its own."""
+
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
             return tombstones(record, [self.settings.topic_verdicts, self.settings.topic_flagged])
         if (uncertain := Uncertain.of(record)) is None:
             return [self._dead_letter(record, _STRANGER)]
         fast = uncertain.verdict.model_copy(update={"metadata": identity_of(record).metadata})
+        earlier = self.history.earlier(fast) if self.history else None
         waited = max(0.0, (datetime.now(UTC) - fast.decided_at).total_seconds())
         with self.media.fetching() as fetch:
             verdict = self.service.consult(
-                partial(read_post, record.value, record.key, fetch), fast, uncertain.doubt, waited
+                partial(read_post, record.value, record.key, fetch), fast, uncertain.doubt, waited, earlier
             )
         return self._publish(record, uncertain, verdict)
 
@@ -41,6 +47,10 @@ class Interpret(Agent):
         why = "failed in the worker" if cause.code == FAILED.code else "crashed the worker"
         opinion = Opinion("unavailable", cause=f"interpreting it {why}")
         fast = uncertain.verdict.model_copy(update={"metadata": identity_of(record).metadata})
+        if self.history and (earlier := self.history.earlier(fast)):
+            # With no time left, neither the post nor the interpreter is touched.
+            verdict = self.service.consult(partial(identity_of, record), fast, uncertain.doubt, math.inf, earlier)
+            return self._publish(record, uncertain, verdict)
         return self._publish(record, uncertain, with_opinion(fast, uncertain.doubt, opinion))
 
     def _publish(self, record: Incoming, uncertain: Uncertain, verdict: Verdict) -> list[Outgoing]:

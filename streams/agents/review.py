@@ -1,6 +1,10 @@
 """Turns each reviewer's decision into a verdict."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+
+import structlog
 
 from inference.errors import BadPost
 from moderation.judging.verdicts import overruled
@@ -8,12 +12,17 @@ from moderation.posts.messages import Verdict
 from moderation.posts.reading import read_post
 from moderation.posts.reviews import INVALID_REVIEW, ReceivedReview, read_review
 from streams.agents.agent import Agent
+from streams.history.reviews import ReviewHistory, Ruling
 from streams.private import readings_header
-from streams.records import Headers, Incoming, Outgoing
+from streams.records import COPY_OF, Headers, Incoming, Outgoing
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Review(Agent):
+    history: ReviewHistory
+
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
             return self._deleted(record)
@@ -21,10 +30,12 @@ class Review(Agent):
             received = read_review(record.value, record.key)
         except BadPost as error:
             return [self._dead_letter(record, error)]
+        if not (ruling := self.history.ruling(received.review, record.source)):
+            return self._too_late(record, received)
         with self.media.fetching() as fetch:
             post = read_post(received.post, None, fetch, last_try=last_try)
             judged = self.service.judge(post, record.source, is_live=False)
-        return self._publish(record, received, judged.verdict, readings_header(judged.readings))
+        return self._publish(record, received, ruling, judged.verdict, readings_header(judged.readings))
 
     def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         """A person has decided, so the decision stands even if no model can look at the post."""
@@ -32,16 +43,42 @@ class Review(Agent):
             received = read_review(record.value or b"", record.key)
         except Exception:
             return [self._dead_letter(record, BadPost(INVALID_REVIEW, cause.message))]
-        return self._publish(record, received, self.service.refuse(read_post(received.post), cause, record.source))
+        if not (ruling := self.history.ruling(received.review, record.source)):
+            return self._too_late(record, received)
+        unjudged = self.service.refuse(read_post(received.post), cause, record.source)
+        return self._publish(record, received, ruling, unjudged)
 
     def _publish(
-        self, record: Incoming, received: ReceivedReview, by_model: Verdict, readings: Headers = ()
+        self, record: Incoming, received: ReceivedReview, ruling: Ruling, by_model: Verdict, readings: Headers = ()
     ) -> list[Outgoing]:
-        verdict = overruled(by_model, received.review.action)
+        verdict = overruled(by_model, ruling.action)
         published, *rest = self._answers(replace(record, value=received.post), verdict, record.timestamp, readings)
 
         def counted() -> None:
             published.on_acknowledged()
-            self.metrics.reviewed(by_model, verdict)
+            if COPY_OF not in dict(record.headers):
+                self.metrics.reviewed(by_model, received.review.action)
 
-        return [replace(published, on_acknowledged=counted), *rest]
+        def deleted_meanwhile() -> list[Outgoing]:
+            return self._deleted_again(record, received) if self.history.is_deleted(received.review.post.id) else []
+
+        watched = replace(published, on_acknowledged=counted, then=deleted_meanwhile)
+        return [watched, *rest, *_copies(record, received, ruling)]
+
+    def _too_late(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
+        """Answer a deleted post's review with tombstones, since an earlier delivery of it may have got a verdict."""
+        log.info("review_of_deleted_post", **record.source.model_dump())
+        self.metrics.reviewed_too_late()
+        return self._deleted_again(record, received)
+
+    def _deleted_again(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
+        return self._deleted(replace(record, key=received.review.post.id.encode()))
+
+
+def _copies(record: Incoming, received: ReceivedReview, ruling: Ruling) -> Iterator[Outgoing]:
+    """Give the review again, for the partition in which it gets the post's highest offset, if it needs that."""
+    if ruling.copy_to is not None:
+        headers = [(COPY_OF, record.source.encode())]
+        copy = Outgoing(record.source.topic, record.key, record.value, headers, partition=ruling.copy_to)
+        bare = {"post": received.review.post.model_dump(include={"id", "revision"}), "action": ruling.action}
+        yield replace(copy, smaller=[replace(copy, value=json.dumps(bare).encode())])

@@ -8,10 +8,10 @@ import contextlib
 import random
 import time
 import traceback
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import structlog
 
@@ -25,7 +25,7 @@ from streams.kafka.publish import publish
 from streams.kafka.turns import Turns
 from streams.monitoring.health import Progress
 from streams.monitoring.logs import die
-from streams.records import CRASHED, FAILED, Incoming, NewerFormat, Outgoing
+from streams.records import CRASHED, FAILED, CatchingUp, Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15
@@ -52,6 +52,11 @@ class _HandedOver(Exception):  # noqa: N818
     """The record stays unfinished, for the partition's next owner."""
 
 
+class _InHand(NamedTuple):
+    task: asyncio.Task[bool]
+    value: bytes | None
+
+
 @dataclass
 class Delivery:
     app: Any
@@ -60,9 +65,10 @@ class Delivery:
     settings: StreamSettings
     progress: Progress
     turns: Turns
+    count_failed_group: Callable[[], None]
     compacted: Collection[str] = ()
     _tasks: dict[asyncio.Task[bool], tuple[int, int]] = field(default_factory=dict)
-    _latest: dict[bytes, asyncio.Task[bool]] = field(default_factory=dict)
+    _latest: dict[bytes, _InHand] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._threads = ThreadPoolExecutor(2 * self.at_once, "post")
@@ -89,18 +95,19 @@ class Delivery:
         self._tasks[task] = record.source.partition, record.source.offset
         task.add_done_callback(self._tasks.pop)
         if key := record.key:
-            self._latest[key] = task
-            task.add_done_callback(lambda _: self._latest.get(key) is task and self._latest.pop(key))
+            self._latest[key] = in_hand = _InHand(task, record.value)
+            task.add_done_callback(lambda _: self._latest.get(key) is in_hand and self._latest.pop(key))
 
-    async def _deliver(self, record: Incoming, watch: CrashWatch, earlier: asyncio.Task[bool] | None) -> bool:
+    async def _deliver(self, record: Incoming, watch: CrashWatch, earlier: _InHand | None) -> bool:
         try:
-            # A deletion must not overtake the cleaning whose files it is to delete.
-            if earlier and record.value is None and not await earlier:
+            # A deletion must not overtake the cleaning whose files it is to delete, nor a duplicate the second
+            # opinion that it is to repeat.
+            if earlier and record.value in (None, earlier.value) and not await earlier.task:
                 return False
             outgoing = await self._answer_patiently(record, watch)
-            if earlier and not await earlier:
+            if earlier and not await earlier.task:
                 return False
-            await publish(self.app.producer, outgoing, record, self.compacted)
+            await self._publish(outgoing, record)
         except _HandedOver:
             return False
         except Exception as error:
@@ -110,6 +117,18 @@ class Delivery:
             self._consumer.ledger.finish(record.source.partition, record.source.offset)
         self.progress.advance()
         return True
+
+    async def _publish(self, outgoing: Sequence[Outgoing], origin: Incoming) -> None:
+        await publish(self.app.producer, outgoing, origin, self.compacted)
+        for then in (each.then for each in outgoing if each.then):
+            await self._publish(await self._once_caught_up(then), origin)
+
+    async def _once_caught_up(self, then: Callable[[], Sequence[Outgoing]]) -> Sequence[Outgoing]:
+        while True:
+            try:
+                return await asyncio.wrap_future(self._threads.submit(then))
+            except CatchingUp:
+                await self._wait("dependency", _FIRST_PAUSE)
 
     async def _answer_patiently(self, record: Incoming, watch: CrashWatch) -> Sequence[Outgoing]:
         """A record that waits holds no slot, so the rest go on until the ledger is full of such records."""
@@ -124,6 +143,8 @@ class Delivery:
                     deadline = time.monotonic() + self.settings.retry_for
                 await self._wait("dependency", min(pause * random.uniform(0.7, 1), deadline - time.monotonic()))
                 pause = min(2 * pause, _LONGEST_PAUSE)
+            except CatchingUp:
+                await self._wait("dependency", _FIRST_PAUSE)
             except NewerFormat:
                 log.error("paused_by_newer_format", **record.source.model_dump())
                 await self._wait("newer_format", float("inf"))
@@ -146,22 +167,25 @@ class Delivery:
             if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
                 raise _HandedOver
             if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
-                return self.agent.give_up(record, CRASHED)
+                return await asyncio.wrap_future(self._threads.submit(self.agent.give_up, record, CRASHED))
             async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
                 answer = self.progress.working()(self._answer_or_give_up)
                 return await asyncio.wrap_future(self._threads.submit(answer, record, last_try=last_try))
 
     def _answer_quick(self, records: Sequence[Incoming]) -> Sequence[Sequence[Outgoing] | None]:
         """After a failure, or during a rebalance, each record takes the longer way, which deals with those."""
-        with contextlib.suppress(Exception):
+        try:
             if not self._consumer.is_draining:
                 return self.agent.answer_quick(records)
+        except Exception as error:
+            log.error("group_failed", exc_info=error, records=len(records), **records[0].source.model_dump())
+            self.count_failed_group()
         return [None] * len(records)
 
     def _answer_or_give_up(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
         try:
             return self.agent.answer(record, last_try=last_try)
-        except (DependencyDown, NewerFormat, SetupError):
+        except (CatchingUp, DependencyDown, NewerFormat, SetupError):
             raise
         except Exception as error:
             log.error("post_failed", exc_info=error, **record.source.model_dump())
@@ -177,7 +201,7 @@ class Delivery:
                     raise _HandedOver
                 await asyncio.sleep(0.5)
             yield
-        except (DependencyDown, NewerFormat, SetupError, _HandedOver):  # None of them is the post's doing.
+        except (CatchingUp, DependencyDown, NewerFormat, SetupError, _HandedOver):  # None is the post's doing.
             watch.acquit(offset)
             await self._consumer.commit()
             raise

@@ -18,7 +18,7 @@ async def publish(producer: Any, records: Sequence[Outgoing], origin: Incoming, 
         key, headers = record.key, list(record.headers)
         if key is None and record.topic in compacted:  # Such a topic refuses a record with no key.
             key, headers = origin.source.encode(), [*headers, (KEYLESS, b"true")]
-        return await producer.send(record.topic, key, record.value, None, None, headers)
+        return await producer.send(record.topic, key, record.value, record.partition, None, headers)
 
     results = await asyncio.gather(*[await send(record) for record in records], return_exceptions=True)
     for record, result in zip(records, results, strict=True):

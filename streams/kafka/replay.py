@@ -31,7 +31,7 @@ def replay(
     producer, seen = Producer(producer_config(settings)), set()
     deleted_at = {each.key(): each.timestamp()[1] for each in _letters(settings) if each.value() is None}
     for letter in _letters(settings):
-        headers = _headers(letter)
+        headers = headers_of(letter)
         code, written = (headers.get(ERROR_CODE) or b"").decode(errors="replace"), letter.timestamp()[1]
         # A stranger's record in a private topic was never a post.
         wanted = code in codes if codes else code not in {"", "invalid_flagged", "invalid_uncertain", INVALID_REVIEW}
@@ -59,10 +59,10 @@ def replay(
     return counts
 
 
-def _headers(letter: Message) -> dict[str, Any]:
-    """None at all if a name is not UTF-8: no worker wrote that letter."""
+def headers_of(record: Message) -> dict[str, Any]:
+    """None at all if a name is not UTF-8: no worker wrote that record."""
     try:
-        return dict(letter.headers() or ())
+        return dict(record.headers() or ())
     except (UnicodeDecodeError, SystemError):  # The client wraps the first in the second.
         return {}
 

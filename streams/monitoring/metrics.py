@@ -19,6 +19,7 @@ from inference.runtime.device import Runtime
 from inference.timing import Stopwatch
 from moderation.policy.rulebook import Rulebook
 from moderation.posts.messages import Cleaned, Verdict, WithheldReason
+from moderation.posts.reviews import ReviewAction
 from streams.monitoring.health import Progress
 from streams.records import Loss
 
@@ -55,6 +56,9 @@ class Metrics:
             "agent",
             "cause",
         )
+        self.failed_groups = counter(
+            "failed_groups_total", "Groups of short texts that failed, and whose posts were tried one by one.", "agent"
+        )
         self._detox = counter(
             "detox_total", "Cleaned records that the broker acknowledged, or `serve` gave.", "status", "reason"
         )
@@ -67,7 +71,8 @@ class Metrics:
         )
         self._reviews = counter(
             "reviews_total",
-            "Reviewers' decisions, by the rule that decides the post now: `upheld`, `overturned` or `unjudged`.",
+            "Reviewers' decisions, by the rule that decides the post now: `upheld`, `overturned` or `unjudged`. "
+            "With no rule, `deleted` if the post was.",
             "rule",
             "outcome",
         )
@@ -129,11 +134,14 @@ class Metrics:
             for outcome in ("upheld", "overturned"):
                 self._reviews.labels(rule.name, outcome)
 
-    def reviewed(self, by_model: Verdict, by_reviewer: Verdict) -> None:
+    def reviewed(self, by_model: Verdict, action: ReviewAction) -> None:
         """A `review` rule is upheld by any decision that stops the post."""
         agreeing = {"detox", "block"} if by_model.action == "review" else {by_model.action}
-        outcome = "unjudged" if by_model.error else "upheld" if by_reviewer.action in agreeing else "overturned"
+        outcome = "unjudged" if by_model.error else "upheld" if action in agreeing else "overturned"
         self._reviews.labels(by_model.rule or "", outcome).inc()
+
+    def reviewed_too_late(self) -> None:
+        self._reviews.labels("", "deleted").inc()
 
     def agent_added(self, agent: str) -> None:
         for cause in get_args(Loss):

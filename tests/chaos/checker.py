@@ -66,7 +66,8 @@ def check(deployment, planned):
         "no cleaned record": [
             v["id"] for v in published if v["action"] == "detox" and v["decision_id"] not in decisions
         ],
-        "review without its verdict": sorted(name for name, _ in reviews ^ by_reviewer),
+        "review without its verdict": sorted({name for name, _ in reviews - by_reviewer} - deleted),
+        "verdict without its review": sorted(name for name, _ in by_reviewer - reviews),
         "no dead letter": [
             v["id"] for v in verdicts if v["action"] == "error" and _place(v["id"], v["source"]) not in letters
         ],

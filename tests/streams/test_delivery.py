@@ -172,3 +172,12 @@ def test_a_worker_with_no_broker_says_so_and_exits(bundle):
     done = memedetox("worker", brokers=f"127.0.0.1:{free_port()}", http_port=0)
     assert done.returncode == 1
     assert "No Kafka broker answers" in json.loads(done.stderr.splitlines()[-1])["cause"]
+
+
+def test_a_group_that_fails_is_logged_and_counted_and_its_posts_are_answered(deployment):
+    deployment.produce((b"fault", b"short"), (b"sound", b"short"), partition=0)
+    deployment.start_echo("raise")
+    assert deployment.wait_for("verdicts", "sound") and deployment.wait_for("dead_letters", "fault")
+    assert 'memedetox_failed_groups_total{agent="classify"} 1.0' in get(deployment.port, "/metrics")[1]
+    (line,) = [line for line in deployment.log.read_text().splitlines() if "group_failed" in line]
+    assert "ValueError" in line and "short" not in line

@@ -3,11 +3,13 @@
 import json
 import os
 import threading
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
 import pytest
 
+from examples.consumer import Post
 from inference.lettering.memes import captioned
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import mountains
@@ -18,6 +20,7 @@ from tests.streams.cluster import Deployment
 from tests.support import EVERY_MEME_IN_THE_BAND, HARMLESS, SECOND_OPINION_RULE, get, post, rude_meme, wait_until
 
 PLAIN = as_jpeg(captioned(mountains(), "worth the walk"))
+BANNING = "  - {name: banned, score: interpreted, at_least: 0, action: block, when: {forum: banning}}\n"
 
 
 @dataclass
@@ -43,7 +46,7 @@ def model():
 def stream(kafka, bundle, model, tmp_path_factory):
     """Classify and interpret in two processes, which make their own topics."""
     folder = tmp_path_factory.mktemp("interpret")
-    (folder / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND + SECOND_OPINION_RULE)
+    (folder / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND + SECOND_OPINION_RULE + BANNING)
     with Deployment(kafka.address(), "opinions", folder) as deployment:
         deployment.variables |= {"interpreter_url": model.server.url, "interpreter_model": SMOLVLM}
         deployment.variables |= {"policy": folder / "policy.yaml", "interpreter_deadline": 280}
@@ -154,6 +157,48 @@ def test_posts_in_hand_at_a_kill_get_one_verdict_each(stream, model):
         "lag 0",
     )
     assert Counter(v["id"] for v in stream.messages("verdicts") if v["id"] in names) == Counter(names)
+
+
+def test_a_duplicate_that_is_too_late_for_an_opinion_takes_that_of_the_post_in_hand(stream, model):
+    model.free.clear()
+    send(stream, "in-hand", metadata={"forum": "banning"})
+    first = stream.wait_for("uncertain", "in-hand")
+    header = json.loads(dict(first.headers())[Uncertain.HEADER])
+    header["verdict"]["decided_at"] = "2020-01-01T00:00:00Z"
+    headers = {Uncertain.HEADER: json.dumps(header)}
+    stream.produce((first.key(), first.value()), topic="uncertain", headers=headers, partition=first.partition())
+    time.sleep(1)
+    model.free.set()
+
+    def actions():
+        return [each["action"] for each in stream.messages("verdicts") if each["id"] == "in-hand"]
+
+    wait_until(lambda: len(actions()) == 2, "both verdicts")
+    assert actions() == ["block", "block"]
+
+
+def test_a_redelivered_post_keeps_its_second_opinions_block_until_it_is_edited(stream, model):
+    def verdicts(count):
+        def so_far():
+            return [each for each in stream.messages("verdicts") if each["id"] == "twice"]
+
+        wait_until(lambda: len(so_far()) == count, f"{count} verdicts")
+        state = Post()
+        for verdict in so_far():
+            state.receive(verdict)
+        return state.verdict["action"], state.shown()
+
+    send(stream, "twice", metadata={"forum": "banning"})
+    assert verdicts(1) == ("block", "nothing")
+    stream.interpret.terminate()  # The next one has nothing in its cache.
+    stream.interpret.wait(60)
+    model.is_up = False
+    stream.interpret = stream.start_worker("--role", "interpret")
+
+    send(stream, "twice", metadata={"forum": "banning"})
+    assert verdicts(2) == ("block", "nothing")
+    send(stream, "twice", metadata={"forum": "banning"}, revision=1)
+    assert verdicts(3) == ("allow", "original")
 
 
 def test_turning_the_interpreter_off_strands_no_post(stream):

@@ -17,6 +17,7 @@ from streams.kafka.security import faust_credentials, librdkafka_config
 from streams.kafka.topics import Cluster
 from streams.settings import StreamSettings
 from tests.servers.web import web_server
+from tests.streams.test_history import follow
 from tests.support import free_port, wait_until
 
 SECRET = "hunter2: +oauth"
@@ -79,6 +80,15 @@ def test_both_clients_outlive_their_tokens_and_an_outage_of_the_issuer(deploymen
     wait_until(lambda: deployment.lag() == 0, "the commit")
     assert deployment.topic("posts") in unpolled.admin.list_topics(timeout=60).topics
     assert worker.poll() is None and "hunter2" not in deployment.log.read_text()
+
+
+def test_a_tail_that_was_idle_for_longer_than_its_token_lasts_reads_on(deployment, issuer, oauth):
+    issuer.respond.lifetime = 3
+    new = follow(deployment, **oauth)
+    assert new() == []
+    time.sleep(2 * issuer.respond.lifetime)
+    deployment.produce((b"late", b"x"))
+    assert new() == [b"late"]
 
 
 def test_the_commands_log_in_with_a_token(deployment, oauth):

@@ -1,0 +1,51 @@
+"""Finds the second opinion that an earlier delivery of a post got."""
+
+import threading
+
+from cachetools import FIFOCache
+from confluent_kafka import Message
+from pydantic import ValidationError
+
+from moderation.posts.messages import Verdict
+from streams.kafka.tail import Tail
+from streams.settings import StreamSettings
+
+_MOST_BYTES = 32 * 2**20
+# Most verdicts lack it, and so need no parsing.
+_INTERPRETED = b'"status":"interpreted"'
+
+
+class OpinionHistory:
+    """Remembers the verdicts that a second opinion made firmer."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self._firmer: FIFOCache[tuple[str | None, int], bytes] = FIFOCache(_MOST_BYTES, len)
+        self._lock = threading.Lock()
+        self._verdicts = Tail(settings, settings.topic_verdicts, self._see)
+
+    def earlier(self, fast: Verdict) -> Verdict | None:
+        """The last such verdict on the same revision and pictures. Raises `CatchingUp`."""
+        self._verdicts.catch_up()
+        with self._lock:
+            found = self._firmer.get(_revision(fast))
+        earlier = Verdict.model_validate_json(found) if found else None
+        return earlier if earlier and _pictures(earlier) == _pictures(fast) else None
+
+    def _see(self, record: Message) -> None:
+        if _INTERPRETED not in (value := record.value() or b""):
+            return
+        try:
+            verdict = Verdict.model_validate_json(value)
+        except ValidationError:
+            return
+        if verdict.interpretation and verdict.interpretation.fast_action != verdict.action and not verdict.shadow:
+            with self._lock:
+                self._firmer[_revision(verdict)] = verdict.model_copy(update={"metadata": {}}).encode()
+
+
+def _revision(verdict: Verdict) -> tuple[str | None, int]:
+    return verdict.id, verdict.revision
+
+
+def _pictures(verdict: Verdict) -> list[str]:
+    return [each.sha256 for each in verdict.media]
