@@ -14,8 +14,6 @@ import regex
 from inference.languages import english
 from inference.text.tokens import Normalised, Span, Token
 
-_LONG = 26
-"""In words. A sentence that is longer is cut into clauses, and a clause into windows."""
 _SHORT = 20
 """Two sentences with no more words than this may say one thing together."""
 _WINDOWS = (9, 3), (18, 6)
@@ -33,8 +31,13 @@ _STOPS, _COMMAS = frozenset(".!?。।؟|"), frozenset(",;:、،()")
 class _Pause(IntEnum):
     NONE = 0
     CLAUSE = 1
-    FILLER = 2
-    SENTENCE = 3
+    CAPITAL = 2
+    FILLER = 3
+    SENTENCE = 4
+
+
+_LONGEST_UNCUT = {_Pause.FILLER: 0, _Pause.CAPITAL: 14, _Pause.CLAUSE: 26, _Pause.NONE: 26}
+"""By each kind of pause, the most words that a part may have and not be cut at those."""
 
 
 class _Word(NamedTuple):
@@ -76,9 +79,10 @@ def _cut(words: Sequence[_Word], pause: _Pause) -> Iterator[Piece]:
         # A sentence is read with the numbers after it, which may be what it exposes, and then without them.
         is_padded = pause < _Pause.SENTENCE and last.reach - last.end >= _FILLER_LENGTH
         yield Piece(first.start, last.end if is_padded else last.reach, pause == _Pause.CLAUSE)
+    weaker = _Pause(pause - 1)
     for part in parts:
-        if pause == _Pause.SENTENCE or len(part) > _LONG:
-            yield from _cut(part, _Pause(pause - 1))
+        if len(part) > _LONGEST_UNCUT[weaker]:
+            yield from _cut(part, weaker)
 
 
 def _words(text: str, tokens: Sequence[Token]) -> list[_Word]:
@@ -114,6 +118,8 @@ def _pause(text: str, before: Token, between: Sequence[Token], after: Token) -> 
         and after.text.partition("'")[0] != "i"
     )
     others = [each for each in between if each.kind != "punctuation"]
-    if len(others) >= _FILLER_RUN or len(gap) >= _FILLER_LENGTH or is_unmarked_start:
+    if len(others) >= _FILLER_RUN or len(gap) >= _FILLER_LENGTH:
         return _Pause.FILLER
+    if is_unmarked_start:
+        return _Pause.CAPITAL
     return _Pause.CLAUSE if marks & (_COMMAS | _STOPS) or any(e.kind == "emoji" for e in others) else _Pause.NONE
