@@ -7,7 +7,7 @@ from typing import Literal
 from PIL import Image
 
 from inference.interpret.cache import Description
-from inference.pictures.decode import Picture, on_background
+from inference.pictures.decode import Picture, colourings, on_background
 from inference.scores import INTERPRETED, INTERPRETER_SAYS
 
 EscalationReason = Literal["band", "sample"]
@@ -38,7 +38,7 @@ class Meme:
     def frame(self) -> Image.Image:
         """The first. On grey, both black and white lettering show."""
         frame, _ = next(self.picture.reduced_frames(every=True))
-        return on_background(frame, 128)
+        return on_background(colourings(frame)[-1], 128)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from inference.errors import BadPost
@@ -27,6 +28,11 @@ def pieces(data: bytes, file_format: str) -> list[Piece]:
             raise _too_many_pieces()
         found.append(piece)
     return found
+
+
+def png_preamble(data: bytes) -> Iterator[Piece]:
+    """The chunks that come before the pixels."""
+    return takewhile(lambda piece: piece.kind != b"IDAT", _png(data))
 
 
 def _too_many_pieces() -> BadPost:

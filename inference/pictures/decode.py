@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import math
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from inference import limits
 from inference.budget import MOST_FOR_DECODING
 from inference.errors import BadPost
 from inference.pictures import jpeg
+from inference.pictures.colours import Recolour, recolouring
 from inference.pictures.containers import WALKED, pieces
 from inference.pictures.header import FORMATS, Header, Size, check_size, open_image, read_header
 from inference.pictures.metadata import stripped
@@ -50,6 +51,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _ON_ITS_SIDE = {5, 6, 7, 8}
+_RECOLOURED = "recoloured"
 
 Frame = tuple[Image.Image, Size]
 """With the upright size of the frame that it was reduced from."""
@@ -126,11 +128,11 @@ class Picture:
             return Picture(stripped(self.data, self.format, image.info.get("icc_profile")), self.header)
 
     def frames(self) -> Iterator[Image.Image]:
-        """Every frame, upright, as RGB or, if any of it is transparent, RGBA."""
+        """Every frame, upright, in a browser's colours, as RGB or, if any of it is transparent, RGBA."""
         return (frame for frame, _ in self._decoded(range(self.frame_count), reduced=False))
 
     def reduced_frames(self, *, every: bool = True, only: Collection[int] = (0,)) -> Iterator[Frame]:
-        """All the frames, or else `only` those, no larger than the models need."""
+        """All the frames, or else `only` those, no larger than the models need. See `as_shown` for their colours."""
         return self._decoded(range(self.frame_count) if every else only, reduced=True)
 
     def _decoded(self, indices: Collection[int], *, reduced: bool) -> Iterator[Frame]:
@@ -138,14 +140,15 @@ class Picture:
             raise BadPost("image_too_large", "decoding the picture is more work than a post may cost")
         *earlier, last = sorted(indices)
         with _as_bad_post():
+            recolours = list(map(recolouring, self.header.profiles))
             with open_image(jpeg.ended(self.data) if self.format == "JPEG" else _as_animation(self.data)) as image:
                 for index in earlier:
-                    yield self._frame(image, index, reduced)
-                frame = self._frame(image, last, reduced)
+                    yield self._frame(image, index, reduced, recolours)
+                frame = self._frame(image, last, reduced, recolours)
             del image  # A decoder holds several copies of its canvas, for as long as it lives.
             yield frame
 
-    def _frame(self, image: Image.Image, index: int, reduced: bool) -> Frame:
+    def _frame(self, image: Image.Image, index: int, reduced: bool, recolours: Sequence[Recolour]) -> Frame:
         if self.frame_count > 1:  # The still of a HEIF file that viewers show need not be its first.
             image.seek(index)
         check_size(image.size, self.pixels)
@@ -157,9 +160,15 @@ class Picture:
             factor = reduction(*image.size) if reduced else 1
         else:
             size = image.size
-        frame, orientation = _to_colour(image, factor), _orientation(image)
-        if orientation in _UPRIGHT:
-            frame = frame.transpose(_UPRIGHT[orientation])
+        orientation = _orientation(image)
+
+        def upright(recolour: Recolour | None) -> Image.Image:
+            frame = _to_colour(image, factor, recolour)
+            return frame.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else frame
+
+        frame = upright(recolours[0] if recolours and not reduced else None)
+        if recolours and reduced:
+            frame.info[_RECOLOURED] = list(map(upright, recolours))
         return frame, (size[1], size[0]) if orientation in _ON_ITS_SIDE else size
 
 
@@ -172,8 +181,17 @@ def on_background(frame: Image.Image, grey: int) -> Image.Image:
 
 
 def as_shown(frame: Image.Image) -> list[Image.Image]:
-    """A transparent picture on a light page and on a dark one: lettering may show on only one of them."""
-    return [frame] if frame.mode == "RGB" else [on_background(frame, grey) for grey in BACKGROUNDS]
+    """Each way that a frame may look, since lettering may show in only one.
+
+    That is with its stored colours and under each of its profiles, and if transparent, on a light and a dark page.
+    """
+    greys = BACKGROUNDS[:1] if frame.mode == "RGB" else BACKGROUNDS
+    return [on_background(each, grey) for each in colourings(frame) for grey in greys]
+
+
+def colourings(frame: Image.Image) -> list[Image.Image]:
+    """A reduced frame with its stored colours, and then under each of its file's `profiles`."""
+    return [frame, *frame.info.get(_RECOLOURED, ())]
 
 
 def _brands(data: bytes) -> bytes:
@@ -197,7 +215,7 @@ def _orientation(image: Image.Image) -> int:
     return orientation if isinstance(orientation, int) else 1
 
 
-def _to_colour(image: Image.Image, factor: int) -> Image.Image:
+def _to_colour(image: Image.Image, factor: int, recolour: Recolour | None) -> Image.Image:
     """Converts and reduces a band at a time, since each step copies what it is given."""
     mode = "RGBA" if image.has_transparency_data and not image.mode.startswith("I") else "RGB"
     frame = Image.new(mode, (math.ceil(image.width / factor), math.ceil(image.height / factor)))
@@ -206,11 +224,16 @@ def _to_colour(image: Image.Image, factor: int) -> Image.Image:
         band = image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
         if band.mode.startswith("I"):  # Converting 16-bit grey directly clips it to white.
             band = Image.fromarray((np.asarray(band) >> 8).astype(np.uint8))
+        if recolour:  # Before reducing, which would blend the pixels that a profile tells apart.
+            stored, band = band, recolour(band)
+            if mode == "RGBA":
+                band.putalpha(stored.convert(mode).getchannel("A"))
         band = band if band.mode == mode else band.convert(mode)
         frame.paste(band.reduce(factor) if factor > 1 else band, (0, top // factor))
     if mode == "RGBA" and frame.getchannel("A").getextrema() == (255, 255):
         frame = frame.convert("RGB")
     frame.info = {key: image.info[key] for key in ("duration", "loop", "default_image") if key in image.info}
-    if image.mode in {"RGB", "RGBA", "P"}:  # Any other's describes channels that the result no longer has.
+    # Any other mode's profile describes channels that the result no longer has.
+    if image.mode in {"RGB", "RGBA", "P"} and not recolour:
         frame.info["icc_profile"] = image.info.get("icc_profile")
     return frame

@@ -11,6 +11,7 @@ from inference import limits
 from inference.budget import MEGA
 from inference.errors import BadPost
 from inference.pictures import jpeg
+from inference.pictures.colours import revealing_profiles
 from inference.pictures.containers import GIF_FRAME, pieces
 from inference.pictures.metadata import stripped
 
@@ -29,6 +30,7 @@ _PRICES = {
 }
 _SCANNED_SAMPLE = 1.5 / MEGA
 _FRAME = 1
+_PROFILE, _RECOLOURED_PIXEL = 150, 60 / MEGA
 # Decoders work, and Pillow takes memory, for each row however short.
 _LEAST_SIDE = 64
 _LONGEST_SIDE = 65_535
@@ -45,6 +47,8 @@ class Header:
     """Of decoding the first frame, in units of the budget."""
     cost: float
     """Of decoding every frame once."""
+    profiles: tuple[bytes, ...] = ()
+    """The colour profiles under which it looks different from its stored pixels."""
 
 
 class _MeteredFile(io.BytesIO):
@@ -73,6 +77,7 @@ def read_header(data: bytes) -> Header:
         check_size(image.size, limits.PICTURE_PIXELS)
         file_format = str(image.format).replace("MPO", "JPEG")
         for_pixels, for_bytes = (price / MEGA for price in _PRICES[file_format])
+        profiles = revealing_profiles(data, image)
         if isinstance(image, TiffImagePlugin.TiffImageFile):
             sizes, costs = _pages(image, for_pixels, for_bytes)
         else:
@@ -89,7 +94,12 @@ def read_header(data: bytes) -> Header:
         found = pieces(data, file_format)
         costs[0] += _area(sizes[0]) * jpeg.samples_scanned(found) * _SCANNED_SAMPLE
         costs[0] *= 1 if jpeg.is_ended(found) else 1 + 2 * jpeg.TRIAL_DECODINGS
-    return Header(file_format, tuple(sizes), costs[0], sum(costs))
+    if profiles:
+        costs = [
+            cost + len(profiles) * _RECOLOURED_PIXEL * _area(size) for cost, size in zip(costs, sizes, strict=True)
+        ]
+        costs[0] += len(profiles) * _PROFILE
+    return Header(file_format, tuple(sizes), costs[0], sum(costs), profiles)
 
 
 def check_size(size: Size, most: int) -> None:

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from inference.pictures.containers import GIF_FRAME, JPEG_END, Piece, pieces, riff_chunks
 
@@ -28,21 +28,32 @@ def stripped(data: bytes, file_format: str, profile: bytes | None = None) -> byt
 
 def colours_only(profile: bytes | None) -> bytes | None:
     """An ICC profile also names its device, its owner and its date, and may hold tags of any kind."""
-    if not profile or profile[36:40] != b"acsp":
+    tags = colour_tags(profile or b"")
+    if not profile or not tags or sum(map(len, tags.values())) > _LARGEST_PROFILE:
         return None
-    tags, count = {}, min(int.from_bytes(profile[128:132]), (len(profile) - 132) // 12)
-    for name, start, size in struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count]):
-        if name in _COLOUR_TAGS:
-            tags[name] = memoryview(profile)[start : start + size]
-    if not tags or sum(map(len, tags.values())) > _LARGEST_PROFILE:
-        return None
+    return profile_of(profile[8:24], profile[64:80], tags)
+
+
+def colour_tags(profile: bytes) -> dict[bytes, memoryview]:
+    """The tags of an ICC profile that say what its colours are. None are found in anything else."""
+    if profile[36:40] != b"acsp":
+        return {}
+    count = min(int.from_bytes(profile[128:132]), (len(profile) - 132) // 12)
+    entries = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
+    # Of two tags with one name, browsers take the first.
+    places = {name: slice(start, start + size) for name, start, size in reversed(list(entries)) if name in _COLOUR_TAGS}
+    return {name: memoryview(profile)[places[name]] for name in _COLOUR_TAGS if name in places}
+
+
+def profile_of(kind: bytes, viewing: bytes, colours: Mapping[bytes, bytes | memoryview]) -> bytes:
+    """An ICC profile. `kind` is its version, class and two spaces, and `viewing` its intent and illuminant."""
     nameless = b"mluc" + struct.pack(">III4sII", 0, 1, 12, b"enUS", 4, 28) + "--".encode("utf-16-be")
-    tags |= dict.fromkeys((b"desc", b"cprt"), memoryview(nameless))  # The standard requires these two.
+    tags = {**colours, b"desc": nameless, b"cprt": nameless}  # The standard requires these two.
     table, bodies, first = b"", b"", 132 + 12 * len(tags)
     for name, body in tags.items():
         table += struct.pack(">4sII", name, first + len(bodies), len(body))
         bodies += bytes(body) + bytes(-len(body) % 4)
-    header = struct.pack(">I4x16s12x4s24x16s48x", first + len(bodies), profile[8:24], b"acsp", profile[64:80])
+    header = struct.pack(">I4x16s12x4s24x16s48x", first + len(bodies), kind, b"acsp", viewing)
     return header + len(tags).to_bytes(4) + table + bodies
 
 

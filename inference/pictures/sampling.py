@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
+from inference.pictures.decode import colourings
 
 HELD_MS = 1_000
 MOST_HELD = 32
@@ -29,11 +30,14 @@ class Glimpse:
     @classmethod
     def of(cls, frame: Image.Image) -> "Glimpse":
         # Premultiplied, so that colours which no page shows count for nothing.
-        small = frame.resize((_SIDE, _SIDE), Image.Resampling.BOX).convert("RGBA").convert("RGBa")
+        small = b"".join(
+            each.resize((_SIDE, _SIDE), Image.Resampling.BOX).convert("RGBA").convert("RGBa").tobytes()
+            for each in colourings(frame)
+        )
         delay = frame.info.get("duration") or 0
         # Browsers show a frame of 10 ms or less for 100.
         shown = delay if delay > 10 else 100
-        return cls(hashlib.sha256(frame.tobytes()).digest(), np.frombuffer(small.tobytes(), np.uint8), shown)
+        return cls(hashlib.sha256(frame.tobytes()).digest(), np.frombuffer(small, np.uint8), shown)
 
 
 def choose(glimpses: Sequence[Glimpse], *, has_poster: bool) -> tuple[list[int], bool]:

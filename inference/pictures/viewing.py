@@ -62,7 +62,7 @@ def plan(pictures: Mapping[int, Picture], budget: Budget) -> dict[int, Viewing]:
 def weight(picture: Picture) -> int:
     """The pixels that it counts for at the gate."""
     largest = max(picture.pixels, picture.poster.pixels if picture.poster else 0)
-    return largest * (3 if picture.format in _HUNGRY or picture.frame_count > 1 else 1)
+    return largest * (len(picture.header.profiles) + (3 if picture.format in _HUNGRY or picture.frame_count > 1 else 1))
 
 
 def hashing_cost(sizes: Iterable[Size]) -> float:
@@ -75,16 +75,17 @@ def _is_animation(picture: Picture) -> bool:
 
 
 def _first_cost(picture: Picture) -> float:
-    return picture.header.first_cost + hashing_cost(picture.header.sizes[:1])
+    return picture.header.first_cost + hashing_cost(picture.header.sizes[:1] * (1 + len(picture.header.profiles)))
 
 
 def _further_cost(picture: Picture) -> float:
     header = picture.header
     if picture.frame_count == 1:
         return 0
+    colourings = 1 + len(header.profiles)
     if not _is_animation(picture):
-        return header.cost - header.first_cost + hashing_cost(header.sizes[1:])
+        return header.cost - header.first_cost + colourings * hashing_cost(header.sizes[1:])
     # It is decoded once to choose its frames, and again to judge them.
     decoding = 2 * header.cost - header.first_cost + _GLIMPSE * picture.frame_count
     poster = _first_cost(picture.poster) if picture.poster else 0
-    return decoding + poster + hashing_cost(header.sizes[1:][-sampling.MOST_FRAMES :])
+    return decoding + poster + colourings * hashing_cost(header.sizes[1:][-sampling.MOST_FRAMES :])
