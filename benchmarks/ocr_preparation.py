@@ -28,11 +28,11 @@ def read(crop: Array) -> tuple[str, float]:
 
 
 def readings(pixels: Array) -> dict[str, list[tuple[str, float]]]:
-    lines = finish(detector.find(pixels, prepare.detection_scale(*pixels.shape[1::-1])))
+    lines = finish(detector.find(pixels, prepare.detection_scale(*pixels.shape[1::-1]))).lines
     first = [read(line.crop(pixels)) for line in lines]
     found = {
         "rescaled and deskewed": first,
-        "not rescaled": [read(line.crop(pixels)) for line in finish(detector.find(pixels, 1.0))],
+        "not rescaled": [read(line.crop(pixels)) for line in finish(detector.find(pixels, 1.0)).lines],
         "not deskewed": [read(replace(line, angle=0.0).crop(pixels)) for line in lines],
     }
     for step in (prepare.denoise, prepare.threshold):

@@ -41,7 +41,7 @@ def find_ink(crop: Array, margin: int) -> Ink | None:
         return None
     best: Ink | None = None
     planes = cv2.split(crop.astype(np.float32))
-    for colour in _palette(core.reshape(-1, 3)):
+    for colour in palette(core.reshape(-1, 3)):
         distance = np.sqrt(sum(np.square(plane - float(level)) for plane, level in zip(planes, colour, strict=True)))
         for tolerance in (55, 110):
             mask = _islands(distance < tolerance, margin)
@@ -52,7 +52,7 @@ def find_ink(crop: Array, margin: int) -> Ink | None:
     return best
 
 
-def _palette(pixels: Array) -> list[Array]:
+def palette(pixels: Array, apart: float = _SAME) -> list[Array]:
     """The lightest, the darkest and the commonest colours. Thin letters are rarely among the commonest."""
     pixels = pixels[:: max(1, len(pixels) // 4000)]
     by_light = pixels[np.argsort(pixels.sum(axis=1, dtype=int))]
@@ -60,7 +60,7 @@ def _palette(pixels: Array) -> list[Array]:
     cells = (pixels // 64).astype(int) @ [16, 4, 1]
     commonest = [pixels[cells == cell] for cell in np.argsort(-np.bincount(cells))[:4] if (cells == cell).any()]
     colours = [np.median(group, axis=0) for group in (by_light[-few:], by_light[:few], *commonest)]
-    return [each for n, each in enumerate(colours) if all(math.dist(each, other) > _SAME for other in colours[:n])]
+    return [each for n, each in enumerate(colours) if all(math.dist(each, other) > apart for other in colours[:n])]
 
 
 def _islands(mask: Array, margin: int) -> Array:

@@ -24,6 +24,8 @@ class Line:
     text: str = ""
     confidence: float = 0.0
     devanagari: bool = False
+    bent: bool = False
+    """Its letters are stacked or follow a curve, and the rectangle is only their bounds."""
 
     @classmethod
     def around(cls, corners: Array) -> "Line":

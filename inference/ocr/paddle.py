@@ -1,7 +1,7 @@
 """PaddleOCR's two models: one finds lines, the other reads a line."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -30,31 +30,40 @@ def as_input(pixels: Array, width: int, height: int) -> Array:
     return np.stack(cv2.split(resized)[::-1])[None]
 
 
+@dataclass(frozen=True)
+class Found:
+    lines: list[Line]
+    likelihood: Array
+    """Of lettering, out of 255, over the whole picture at a smaller size. It also shows what fits no rectangle."""
+
+
 class Detector:
     def __init__(self, graph: OcrGraph) -> None:
         self._graph = graph
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
-    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> Job[list[Line]]:
+    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> Job[Found]:
         """A tall strip goes in overlapping panels: in one piece, the model overlooks its sparse text."""
         height = len(pixels)
         # The model takes 200 bytes a pixel, so a wide picture goes in panels too.
         tallest = min(_TALLEST_PANEL, _LARGEST_PANEL / min(8192, pixels.shape[1] * scale))
         step = math.ceil(height / math.ceil(height * scale / tallest))
-        lines = []
+        lines, maps = [], []
         for start in range(0, height, step):
             top, bottom = max(0, start - step // 8), start + step + step // 8
             found = yield from self._find_in(pixels[top:bottom], scale, budget)
-            lines += [replace(line, y=line.y + top) for line in found if start <= line.y + top < start + step]
-        return lines
+            lines += [replace(line, y=line.y + top) for line in found.lines if start <= line.y + top < start + step]
+            rows = len(found.likelihood) / (min(bottom, height) - top)
+            maps.append(found.likelihood[int((start - top) * rows) : math.ceil((start + step - top) * rows)])
+        return Found(lines, np.vstack(maps))
 
-    def _find_in(self, pixels: Array, scale: float, budget: Budget) -> Job[list[Line]]:
+    def _find_in(self, pixels: Array, scale: float, budget: Budget) -> Job[Found]:
         height, width = pixels.shape[:2]
         size = [min(8192, max(32, 32 * round(side * scale / 32))) for side in (width, height)]
         budget.spend(SEARCHED_PIXEL * math.prod(size))
         (likelihood,) = yield self._graph, as_input(pixels, *size)
         boxes, _ = self._boxes(likelihood, (height, width))
-        return [Line.around(corners.astype(float)) for corners in boxes]
+        return Found([Line.around(each.astype(float)) for each in boxes], (likelihood[0, 0] * 255).astype(np.uint8))
 
 
 class Recogniser:

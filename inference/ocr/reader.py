@@ -16,10 +16,11 @@ from inference.arrays import Array
 from inference.budget import CROPPED_PIXEL, UNMETERED, Budget, OverBudget
 from inference.languages.catalogue import ENGLISH, identify, is_listed, language_of
 from inference.ocr import cyrillic, devanagari, prepare
+from inference.ocr.bent import read_bent
 from inference.ocr.jobs import Job, Runner, one_by_one
-from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible, may_be_devanagari
+from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible, may_be_devanagari, unclear_lines
 from inference.ocr.lines import Line, blocks
-from inference.ocr.paddle import Detector, Recogniser
+from inference.ocr.paddle import Detector, Found, Recogniser
 from inference.ocr.shapes import DETECT, RECOGNISE, OcrGraph
 from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 
@@ -35,6 +36,8 @@ class Caption:
     lines: tuple[Line, ...] = ()
     unread: bool = False
     """There is prominent lettering that no recogniser could read."""
+    unclear: tuple[Line, ...] = ()
+    """What looks like lettering and was not understood, prominent or not. An edited picture must not show it."""
 
     @property
     def text(self) -> str:
@@ -47,7 +50,8 @@ class Caption:
         return "\n".join(" ".join(line.text for line in run) for _, run in groupby(self.lines, block_of.get))
 
     def enlarged(self, factor: float) -> "Caption":
-        return replace(self, lines=tuple(line.enlarged(factor) for line in self.lines))
+        lines, unclear = (tuple(line.enlarged(factor) for line in each) for each in (self.lines, self.unclear))
+        return replace(self, lines=lines, unclear=unclear)
 
 
 class CaptionReader:
@@ -61,22 +65,26 @@ class CaptionReader:
     def read(self, image: Image.Image, budget: Budget = UNMETERED) -> Caption:
         """Reads the largest lines first. If not all fit the budget, it is left overdrawn."""
         pixels = np.asarray(image)
-        found: list[Line] = []
         lines: list[Line] = []
+        unclear: Sequence[Line] = ()
+        is_unread = False
         with contextlib.suppress(OverBudget):
             (found,) = self._run([self._find(pixels, budget)])
-            lines = self._read_all(found, pixels, budget)
+            is_unread = len(found.lines) > limits.CAPTION_LINES
+            lines = self._read_all(found.lines, pixels, budget)
             # The detector breaks these scripts into pieces and drops some. It does better on smaller copies.
             is_unfamiliar = any(line.devanagari or CYRILLIC.letter.search(line.text) for line in lines)
             for zoom in (0.74, 0.55) if is_unfamiliar else ():
                 scale = prepare.detection_scale(*image.size, zoom)
                 (again,) = self._run([self._detector.find(pixels, scale, budget)])
-                lines = max(lines, self._read_all(again, pixels, budget), key=_amount_read)
+                lines = max(lines, self._read_all(again.lines, pixels, budget), key=_amount_read)
+            (mended,) = self._run([read_bent(self._recogniser, pixels, found.likelihood, lines, budget)])
+            lines, unclear, is_unread = mended.lines, mended.unclear, is_unread or mended.unread
         ordered = [line for block in blocks([line for line in lines if is_legible(line)]) for line in block]
         words = re.findall(r"[^\s.,!?]+", " ".join(line.text for line in ordered).lower())
         language = language_of(identify(words) or ENGLISH.code)
         ordered = [replace(line, text=language.part_words(line.text, is_listed)) for line in ordered]
-        return Caption(tuple(ordered), len(found) > limits.CAPTION_LINES or has_unread_caption(lines, image))
+        return Caption(tuple(ordered), is_unread or has_unread_caption(lines, image), (*unclear_lines(lines), *unclear))
 
     def _read_lines(self, read: _ReadLine, found: Sequence[Line], pixels: Array, budget: Budget) -> list[Line]:
         def tallied(line: Line) -> Job[tuple[Line, float]]:
@@ -113,17 +121,17 @@ class CaptionReader:
         again = replace(upright, text=text, confidence=confidence, devanagari=False)
         return again if text and (cyrillic.may_be(line) or cyrillic.is_russian(again)) else line
 
-    def _find(self, pixels: Array, budget: Budget) -> Job[list[Line]]:
+    def _find(self, pixels: Array, budget: Budget) -> Job[Found]:
         height, width = pixels.shape[:2]
         usual, finer = (prepare.detection_scale(width, height, zoom) for zoom in (1, 1.23))
         # Shrunk by more than half, a large picture could lose its small print without a trace.
         scale = max(usual, min(0.5, finer))
-        lines = yield from self._detector.find(pixels, scale, budget)
+        found = yield from self._detector.find(pixels, scale, budget)
         # A screenshot's small print survives shrinking only in part.
-        if scale < 0.65 and lines and median(line.height for line in lines) * scale < _SMALL_LINE:
+        if scale < 0.65 and found.lines and median(line.height for line in found.lines) * scale < _SMALL_LINE:
             scale = min(1.0, prepare.detection_scale(width, height, zoom=2.75))
-            lines = yield from self._detector.find(pixels, scale, budget)
-        return lines
+            found = yield from self._detector.find(pixels, scale, budget)
+        return found
 
     def _read_line(self, line: Line, pixels: Array, tally: Budget) -> Job[Line]:
         tally.charge(CROPPED_PIXEL * line.width * line.height)

@@ -18,6 +18,7 @@ from inference.text.lookalikes import visible
 
 _MARGIN = 0.25
 _HEIGHT = 72
+_FAINTEST = 16
 _LOWEST_LINE, _WIDEST_LINE = 10, 150
 
 
@@ -39,12 +40,16 @@ def letters_of(line: Line, pixels: Array, tally: Budget) -> Array | None:
     return ink.mask if ink else None
 
 
-def ink_of(line: Line, pixels: Array, tally: Budget) -> Ink | None:
+def ink_of(line: Line, pixels: Array, tally: Budget, *, stretched: bool = False) -> Ink | None:
+    """`stretched` gives the line full contrast first, so that faint letters are as much like letters as any."""
     if line.height < _LOWEST_LINE or line.width > _WIDEST_LINE * line.height:
         return None
     tally.charge(TRACED_PIXEL * _HEIGHT**2 * (1 + 2 * _MARGIN) * line.width / line.height)
     crop = line.crop(pixels, _MARGIN)
     crop = cv2.resize(crop, None, fx=_HEIGHT / line.height, fy=_HEIGHT / line.height, interpolation=cv2.INTER_CUBIC)
+    if stretched:
+        low, high = np.percentile(crop[::2, ::2], (1, 99), axis=(0, 1))
+        crop = ((crop - low) * (255 / max(_FAINTEST, *(high - low)))).clip(0, 255).astype(np.uint8)
     return find_ink(crop, round(_MARGIN * _HEIGHT * 0.6))
 
 

@@ -156,3 +156,10 @@ def test_accents_are_read(models, text):
     for meme, shown in ((with_bar(mountains(), text), text), (captioned(cat(), text), text.upper())):
         caption = models.reader.read(meme)
         assert (caption.text, caption.unread) == (shown, False)
+
+
+@pytest.mark.parametrize("grey", [190, 220])
+def test_a_faint_caption_that_is_not_read_is_unread_beside_a_longer_one(models, grey):
+    meme = captioned(page((640, 480)), "when you finally get home", "and the keys are at the office")
+    ImageDraw.Draw(meme).text((320, 240), "όταν ξεχνάς τα κλειδιά", (grey,) * 3, font("Arimo", 34), "mm")
+    assert models.reader.read(meme).unread
