@@ -149,6 +149,8 @@ UNEDITABLE_SCORES = frozenset(score.name for score in SCORES if not score.editab
 WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
 MESSAGE_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "words" and not each.editable}
 """These lie in what a post says, so no rewording takes them away."""
+SYMBOL_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "picture" and not each.editable}
+"""These lie in what a picture stands for, so no blur takes them away."""
 WORDING_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and score.editable)
 FORMULAS = {score.name: score.formula for score in SCORES if score.formula}
 PROMPTS = {score.name: score.prompts for score in SCORES if score.prompts}

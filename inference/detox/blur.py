@@ -1,6 +1,7 @@
 """From a heat map to a region, and a blur of that region."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 from inference.arrays import Array
 from inference.budget import BLURRED_PIXEL, UNMETERED, Budget
 from inference.lettering.ink import grown
-from inference.ocr.lines import Box
+from inference.ocr.lines import Box, Line
 
 _GRID = 224
 # For each try: the share of the peak that counts as hot, and the margin added, as a share of the side.
@@ -28,6 +29,25 @@ def region(heat: Array, width: int) -> Array:
         # Convex, or the blur would trace the outline of what it hides.
         cv2.fillConvexPoly(hot, cv2.convexHull(cv2.findNonZero((labels == label).astype(np.uint8))), (1,))
     return grown(hot > 0, margin * _GRID)
+
+
+def cover(
+    frame: Image.Image, lines: Sequence[Line], spared: Sequence[Box], budget: Budget = UNMETERED
+) -> tuple[Image.Image, list[Box]]:
+    """Smear each line until it has no letters, and return their boxes."""
+    result, boxes = frame.copy(), []
+    for line in lines:
+        left, top, right, bottom = replace(line, width=line.width + 0.4 * line.height).box
+        box = left, top, min(right, frame.width), min(bottom, frame.height)
+        if (patch := frame.crop(box)).width and patch.height:
+            budget.spend(BLURRED_PIXEL * patch.width * patch.height)
+            cell = 1.2 * line.height
+            coarse = max(1, int(patch.width / cell)), max(1, int(patch.height / cell))
+            result.paste(patch.resize(coarse, Image.Resampling.BOX).resize(patch.size), box)
+            boxes.append(box)
+    for box in spared:
+        result.paste(frame.crop(box), box)
+    return result, boxes
 
 
 def blur(

@@ -79,9 +79,12 @@ def redraw(
     `in_place` is for a second try: no word that stays is moved, and more is erased around those that go.
     """
     changed, result = edits_by_line(caption, edits), frame.copy()
+    if any(line.bent for line in changed):
+        raise CannotSet("the letters are stacked, or follow a curve")
     # Redrawing takes some forty bytes a pixel, so it is given only the rows that it needs.
     for top, bottom, own in _bands(changed, frame.height):
         near = [line for line in caption.lines if _is_near(line, own) and line.box[1] < bottom and line.box[3] > top]
+        near = [line for line in near if not line.bent]
         area, lettered = frame.width * (bottom - top), sum(line.width * line.height for line in near)
         if max(area, lettered) > _LARGEST_BAND or max(frame.width, bottom - top) > _LONGEST_SIDE:
             raise OverBudget

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -20,7 +20,7 @@ from inference.ocr.lines import Box
 from inference.pictures.decode import Picture
 from inference.pictures.encode import encode, encoding_cost
 from inference.pictures.viewing import weight
-from inference.scores import HATE, LIKELY, MESSAGE_SCORES, THREAT, WORD_SCORES
+from inference.scores import HATE, LIKELY, MESSAGE_SCORES, SYMBOL_SCORES, THREAT, WORD_SCORES
 from inference.text.lists.lexicon import PREFIX
 from inference.text.normalise import normalise
 from inference.timing import Stopwatch
@@ -110,7 +110,10 @@ class Cleaner:
     def _refuse_to_launder(self, parts: Sequence[ScoredPart]) -> None:
         """Another word or another group's name would lower the score of a harmful message, and leave it harmful."""
         for part in parts:
-            if _has_harmful_message(part) or self._rulebook.policy.fired(part.scores, "block"):
+            policy = self._rulebook.policy
+            if _has_harmful_message(part) or policy.fired(part.scores, "block"):
+                raise _WithheldError("still_harmful")
+            if policy.fired(part.scores) & SYMBOL_SCORES.keys() or _reaches(part, SYMBOL_SCORES):
                 raise _WithheldError("still_harmful")
             if part.caption.unread:
                 raise _WithheldError("unsupported")
@@ -155,7 +158,7 @@ class Cleaner:
     ) -> PictureJudgement:
         picture, listed = before.picture, before.text
         if self._is_listed(before):
-            bare = picture.stripped() or self._rendered(picture, [FramePlan([])] * picture.frame_count)[0]
+            bare = picture.stripped() or self._encoded_again(picture)
             return replace(before, picture=bare, listed_as=picture.sha256)
         if picture.frame_count > 1:
             _check_animation(picture)
@@ -164,6 +167,10 @@ class Cleaner:
         views = self._counted(before)
         if all(map(self._passes, views)) and (same := picture.stripped()):
             return replace(before, picture=same)
+        if picture.header.profiles:  # An edit can suit only one colouring, so a browser's is put into the pixels.
+            picture = self._encoded_again(picture)
+            views = self._counted(self._judge.judge_every_frame(picture, self._budget))
+            self._refuse_to_launder(views)
         frames = [
             FramePlan([self._plan(view, options) for view in own]) for _, own in groupby(views, lambda view: view.frame)
         ]
@@ -185,6 +192,9 @@ class Cleaner:
     def _plan(self, view: ScoredPart, options: _Options) -> ViewPlan:
         findings = self._locator.in_view(view)
         return ViewPlan(view, findings, self._wordings(findings, options))
+
+    def _encoded_again(self, picture: Picture) -> Picture:
+        return self._rendered(picture, [FramePlan([])] * picture.frame_count)[0]
 
     def _rendered(self, like: Picture, plans: Sequence[FramePlan]) -> tuple[Picture, list[Box]]:
         """Frames at their full size exist only in here, where nothing is waited for."""
@@ -220,7 +230,11 @@ class Cleaner:
 def _has_harmful_message(part: ScoredPart) -> bool:
     if THREAT.name not in part.scores:  # Text model 1, whose scores the stricter thresholds were not chosen for.
         return part.scores[HATE.name] >= LIKELY
-    return any(part.scores[name] >= threshold for name, threshold in MESSAGE_SCORES.items())
+    return _reaches(part, MESSAGE_SCORES)
+
+
+def _reaches(part: ScoredPart, thresholds: Mapping[str, float]) -> bool:
+    return any(part.scores.get(name, 0.0) >= threshold for name, threshold in thresholds.items())
 
 
 def _check_animation(picture: Picture) -> None:

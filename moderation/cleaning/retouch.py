@@ -8,7 +8,7 @@ from PIL import Image
 
 from inference.budget import Budget
 from inference.detectors.results import ScoredPart
-from inference.detox.blur import WIDTHS, blur, region
+from inference.detox.blur import WIDTHS, blur, cover, region
 from inference.detox.edits import TextEdit, apply
 from inference.detox.redraw import edits_by_line, redraw
 from inference.ocr.lines import Box
@@ -93,4 +93,11 @@ class Retouch:
                 spared = [] if score in objects else [line.box for line in caption.lines]
                 result, blurred = blur(result, region(heat, self.width), spared, self.budget)
                 boxes += blurred
+        captions = [plan.view.caption for plan in self.plans]
+        unclear = list(dict.fromkeys(line for caption in captions for line in caption.unclear))
+        # Nobody knows what these lines say, in a frame that was bad enough to need an edit.
+        if unclear and result is not self.frame:
+            read = [line.box for each in captions for line in each.lines if not (line.bent or line in unclear)]
+            result, covered = cover(result, unclear, read, self.budget)
+            boxes += covered
         return result, boxes
