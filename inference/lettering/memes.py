@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from inference.lettering.style import font
 
+_BLACK: dict[str, Any] = {"fill": "black"}
+
 
 def captioned(picture: Image.Image, top: str, bottom: str = "") -> Image.Image:
     """Outlined capitals over the picture."""
@@ -46,7 +48,7 @@ def in_columns(
     for column, word in enumerate(words):
         for row, letter in enumerate(word):
             place = left + column * across, top + row * down
-            ImageDraw.Draw(result).text(place, letter, font=face, anchor="mm", **({"fill": "black"} | paint))
+            ImageDraw.Draw(result).text(place, letter, font=face, anchor="mm", **(_BLACK | paint))
     return result
 
 
@@ -62,7 +64,7 @@ def on_curve(
     half = round(face.size)
     for letter, (x, y), angle in zip(text, path[middles], angles[middles], strict=True):
         tile = Image.new("RGBA", (2 * half, 2 * half))
-        ImageDraw.Draw(tile).text((half, half), letter, font=face, anchor="mm", **({"fill": "black"} | paint))
+        ImageDraw.Draw(tile).text((half, half), letter, font=face, anchor="mm", **(_BLACK | paint))
         tile = tile.rotate(-math.degrees(angle), Image.Resampling.BICUBIC)
         result.paste(tile, (round(x) - half, round(y) - half), tile)
     return result

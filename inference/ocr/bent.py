@@ -151,7 +151,7 @@ def _inks(pixels: Array, loose: Array) -> Iterator[Array]:
     tolerance = float(np.clip(0.45 * contrast, *_TOLERANCES))
     for colour in palette(seen, tolerance):
         ink = cv2.inRange(pixels, colour - tolerance, colour + tolerance)
-        yield ink if cv2.countNonZero(ink) < 0.6 * ink.size else ~ink
+        yield ink if cv2.countNonZero(ink) < 0.6 * ink.size else cv2.bitwise_not(ink)
 
 
 def _was_read(chain: Chain, words: Sequence[Line]) -> bool:
