@@ -9,9 +9,9 @@ from pydantic.fields import FieldInfo
 
 from inference.scores import SCORES
 from memedetox.web.settings import ServerSettings
+from moderation.operations.metrics import Metrics
 from moderation.settings import ModerationSettings
 from streams import asyncapi
-from streams.monitoring.metrics import Metrics
 from streams.settings import StreamSettings
 
 _NOTICE = "Made from the code by `make reference`."

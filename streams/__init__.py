@@ -1,1 +1,1 @@
-"""The Faust agents, their messages, delivery, metrics and health."""
+"""The Kafka worker: its Faust agents, their messages, and delivery."""

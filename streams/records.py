@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from inference.errors import BadPost
 from moderation.posts.messages import Source
 
 Headers = Sequence[tuple[str, bytes | None]]
-Loss = Literal["retention", "topic_deleted", "undecodable"]
-"""Why a record will never be read."""
 ERROR_CODE = "memedetox-error-code"
 ERROR_MESSAGE = "memedetox-error-message"
 SOURCE = "memedetox-source"
@@ -17,7 +14,6 @@ OMITTED = "memedetox-omitted"
 KEYLESS = "memedetox-keyless"
 COPY_OF = "memedetox-copy-of"
 CRASHED = BadPost("worker_crashed", "the post crashed or hung the worker, each time that it was tried alone")
-FAILED = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
 _TRACE_HEADERS = ("traceparent", "tracestate", "baggage", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sentry-trace")
 _MOST_TRACE_HEADERS = 64
 

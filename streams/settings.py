@@ -13,28 +13,14 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from inference.settings import EnvironmentSettings
 from moderation.fields import lower_case
+from moderation.operations.settings import ProcessSettings
 from moderation.settings import MediaSettings, comma_separated
 
 KafkaName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 SaslExtension = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]+=[ -~]+$")]
 _upper_case = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
-
-
-class ProcessSettings(EnvironmentSettings):
-    """Those that `worker` and `serve` share."""
-
-    drain_timeout: float = Field(
-        45, gt=0, le=80, description="Seconds to finish the posts in hand, on a stop or rebalance."
-    )
-    stall_timeout: float = Field(
-        300, gt=0, description="Seconds on one post, or with no progress, before `/healthz` fails."
-    )
-    http_host: str = Field("127.0.0.1", description="Where the probes, or `serve`, listen. In a container, `0.0.0.0`.")
-    http_port: int = Field(9464, ge=0, le=65535, description="Port of `/metrics`, `/healthz`, `/readyz` and `serve`.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the worker's own logs.")
 
 
 class StreamSettings(ProcessSettings, MediaSettings):

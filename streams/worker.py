@@ -12,6 +12,11 @@ import structlog
 from inference.errors import SetupError
 from inference.runtime.bundle import Bundle
 from moderation.media.store import MediaStore
+from moderation.operations.health import Health, Progress
+from moderation.operations.live_service import LiveService
+from moderation.operations.logs import die
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import SelfCheck
 from moderation.service import CLEANINGS_AT_ONCE, ModerationService
 from moderation.settings import ModerationSettings
 from streams.agents.classify import Classify
@@ -19,17 +24,13 @@ from streams.agents.detox import Detox
 from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.agents.interpret import Interpret
 from streams.agents.review import Review
-from streams.agents.self_check import SelfCheck
 from streams.history.opinions import OpinionHistory
 from streams.history.reviews import ReviewHistory
 from streams.kafka.delivery import Delivery, RecordHandler
 from streams.kafka.faust_app import App
 from streams.kafka.topics import Cluster
 from streams.kafka.turns import Turns
-from streams.live_service import LiveService
-from streams.monitoring.health import Health, Progress, serving
-from streams.monitoring.logs import die
-from streams.monitoring.metrics import Metrics
+from streams.probes import serve_probes
 from streams.settings import StreamSettings
 
 Role = Literal["all", "classify", "detox", "interpret"]
@@ -103,7 +104,7 @@ async def run_worker(role: Role, bundle: Bundle, moderation: ModerationSettings,
         if moderation.interpreter_deadline >= settings.stall_timeout:
             raise SetupError("MEMEDETOX_INTERPRETER_DEADLINE must be less than MEMEDETOX_STALL_TIMEOUT")
     health = Health(settings.stall_timeout, {name: Progress() for name in names})
-    async with serving(health, metrics.registry, settings) as port:
+    async with serve_probes(health, metrics.registry, settings) as port:
         log.info("starting", role=role, http_port=port)
         cluster = await asyncio.to_thread(Cluster, settings)
         topics = await asyncio.to_thread(cluster.ensure_topics, uncertain=interprets)

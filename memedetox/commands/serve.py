@@ -1,7 +1,7 @@
 from memedetox.startup import ensure_bundle, load_settings
 from memedetox.web.settings import ServerSettings
+from moderation.operations.logs import run_and_exit
 from moderation.settings import ModerationSettings
-from streams.monitoring.logs import run_and_exit
 
 
 def serve() -> None:

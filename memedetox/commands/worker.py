@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 import typer
 
 from memedetox.startup import ensure_bundle, load_settings
+from moderation.operations.logs import run_and_exit
 from moderation.settings import ModerationSettings
-from streams.monitoring.logs import run_and_exit
 from streams.settings import StreamSettings
 
 

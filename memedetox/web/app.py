@@ -25,11 +25,11 @@ from memedetox.web.desk import Desk
 from memedetox.web.gate import Gate
 from memedetox.web.refusals import STATUSES, Refusal
 from memedetox.web.settings import ServerSettings
+from moderation.operations.health import Health
+from moderation.operations.logs import die
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import FAILED
 from moderation.posts.reading import Post
-from streams.monitoring.health import Health
-from streams.monitoring.logs import die
-from streams.monitoring.metrics import Metrics
-from streams.records import FAILED
 
 _FAILURES: dict[str, Callable[[Refusal], tuple[int, BaseModel]]] = {
     posts.PATH: posts.failure,

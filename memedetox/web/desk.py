@@ -14,13 +14,12 @@ from inference.runtime.device import POSTS_AT_ONCE
 from memedetox.web.refusals import busy
 from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
+from moderation.operations.health import Progress
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import FAILED, SelfCheck
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import Content, ReceivedPost, read_post
 from moderation.service import CLEANINGS_AT_ONCE, JudgedPost, ModeratedPost, ModerationService
-from streams.agents.self_check import SelfCheck
-from streams.monitoring.health import Progress
-from streams.monitoring.metrics import Metrics
-from streams.records import FAILED
 
 In = TypeVar("In")
 Out = TypeVar("Out")

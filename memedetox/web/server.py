@@ -14,10 +14,10 @@ from memedetox.web.app import create_app
 from memedetox.web.desk import AGENT, THREADS, Desk
 from memedetox.web.settings import ServerSettings
 from moderation.media.store import MediaStore
+from moderation.operations.health import Health, Progress
+from moderation.operations.live_service import LiveService
+from moderation.operations.metrics import Metrics
 from moderation.settings import ModerationSettings
-from streams.live_service import LiveService
-from streams.monitoring.health import Health, Progress
-from streams.monitoring.metrics import Metrics
 
 # Longer than clients and load balancers keep an idle connection, or one could send a request just as we close it.
 _IDLE_SECONDS = 120

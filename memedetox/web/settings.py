@@ -6,8 +6,8 @@ from pydantic import Field, HttpUrl, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
 from memedetox.web.addresses import is_loopback
+from moderation.operations.settings import ProcessSettings
 from moderation.settings import comma_separated
-from streams.settings import ProcessSettings
 
 
 class ServerSettings(ProcessSettings):

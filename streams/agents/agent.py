@@ -11,13 +11,13 @@ from inference.errors import BadPost
 from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import cleaned_of
 from moderation.media.store import MediaStore
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import FAILED, SelfCheck
 from moderation.posts.messages import Cleaned, Error, Verdict, WithheldReason
 from moderation.posts.reading import LONGEST_ID, ReceivedPost, read_post
 from moderation.service import ModerationService
-from streams.agents.self_check import SelfCheck
-from streams.monitoring.metrics import Metrics
 from streams.private import Flagged
-from streams.records import ERROR_CODE, ERROR_MESSAGE, FAILED, OMITTED, SOURCE, Headers, Incoming, Outgoing
+from streams.records import ERROR_CODE, ERROR_MESSAGE, OMITTED, SOURCE, Headers, Incoming, Outgoing
 from streams.settings import StreamSettings
 
 log = structlog.get_logger()

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from inference.errors import BadPost
 from inference.interpret.opinion import Escalation, Opinion
+from moderation.operations.self_check import FAILED
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import is_text_only, read_post
 from moderation.second_opinions import with_opinion
 from moderation.service import JudgedPost, Request
 from streams.agents.agent import Agent, identity_of, passed_on
 from streams.private import Uncertain, readings_header
-from streams.records import FAILED, Headers, Incoming, Outgoing
+from streams.records import Headers, Incoming, Outgoing
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ import structlog
 from inference.errors import BadPost, DependencyDown
 from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import cleaned_of
+from moderation.operations.self_check import FAILED
 from moderation.posts.messages import Cleaned, Error
 from moderation.posts.reading import read_post
 from streams.agents.agent import Agent, identity_of, tombstones
 from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.private import Flagged, readings_in
-from streams.records import FAILED, Incoming, Outgoing
+from streams.records import Incoming, Outgoing
 
 log = structlog.get_logger()
 

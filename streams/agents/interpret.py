@@ -9,13 +9,14 @@ import structlog
 
 from inference.errors import BadPost
 from inference.interpret.opinion import Opinion
+from moderation.operations.self_check import FAILED
 from moderation.posts.messages import Error, Verdict
 from moderation.posts.reading import read_post
 from moderation.second_opinions import with_opinion
 from streams.agents.agent import Agent, identity_of, tombstones
 from streams.history.opinions import OpinionHistory
 from streams.private import Uncertain, readings_header, readings_in
-from streams.records import FAILED, Incoming, Outgoing
+from streams.records import Incoming, Outgoing
 
 _STRANGER = Error(code="invalid_uncertain", message="only the worker may write to uncertain")
 

@@ -17,15 +17,16 @@ import structlog
 
 from inference.errors import BadPost, DependencyDown, SetupError
 from moderation.judging.short_texts import GROUP, GROUPS_AT_ONCE
+from moderation.operations.health import Progress
+from moderation.operations.logs import die
+from moderation.operations.self_check import FAILED
 from moderation.posts.messages import Source
 from streams.kafka.crashes import CrashWatch
 from streams.kafka.faust_app import Consumer
 from streams.kafka.groups import Groups
 from streams.kafka.publish import publish
 from streams.kafka.turns import Turns
-from streams.monitoring.health import Progress
-from streams.monitoring.logs import die
-from streams.records import CRASHED, FAILED, CatchingUp, Incoming, NewerFormat, Outgoing
+from streams.records import CRASHED, CatchingUp, Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15

@@ -14,12 +14,12 @@ from aiokafka.errors import KafkaError
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 
+from moderation.operations.logs import die
+from moderation.operations.metrics import Loss
 from streams.kafka.crashes import CrashWatch
 from streams.kafka.ledger import Ledger
 from streams.kafka.reader import LOOK_EVERY, PartitionReader, keep_first_answer, pace_metadata
 from streams.kafka.security import faust_credentials
-from streams.monitoring.logs import die
-from streams.records import Loss
 from streams.settings import StreamSettings
 
 # Above any broker's usual limit, so that it is the broker that judges a record's size, after compression.

@@ -14,11 +14,11 @@ from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from aiokafka.structs import TopicPartition
 
+from moderation.operations.metrics import Loss
 from streams.kafka.batches import Batches, Undecodable
 from streams.kafka.crashes import Note
 from streams.kafka.ledger import Ledger
 from streams.kafka.topic_id import topic_id
-from streams.records import Loss
 
 LOOK_EVERY = 3
 """Seconds between looks at the topic, for new partitions and for a new id."""

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from streams.monitoring.metrics import Metrics
+from moderation.operations.metrics import Metrics
 from tests.helm.chart import CHART, render
 from tests.support import need
 

@@ -28,11 +28,11 @@ from memedetox.web.moderations import CATEGORIES
 from memedetox.web.perspective import ATTRIBUTES
 from memedetox.web.settings import ServerSettings
 from moderation.media.store import MediaStore
+from moderation.operations.health import Health, Progress
+from moderation.operations.metrics import Metrics
 from moderation.policy.rules import Policy
 from moderation.posts.reading import read_post
 from moderation.settings import ModerationSettings
-from streams.monitoring.health import Health, Progress
-from streams.monitoring.metrics import Metrics
 from tests.servers.front_door import KEY, front_door
 from tests.servers.ingress import ingress
 from tests.support import HARMLESS, HATEFUL, RUDE, THREAT, get, memedetox, need, post, rude_meme, wait_until

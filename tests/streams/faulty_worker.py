@@ -10,13 +10,14 @@ from pathlib import Path
 from aiokafka.consumer.fetcher import Fetcher
 
 from inference.errors import DependencyDown, SetupError
+from moderation.operations.health import Health, Progress
+from moderation.operations.logs import configure_logs
+from moderation.operations.metrics import Metrics
 from streams.kafka.delivery import Delivery
 from streams.kafka.ledger import Ledger
 from streams.kafka.reader import PartitionReader
 from streams.kafka.topics import Cluster
-from streams.monitoring.health import Health, Progress, serving
-from streams.monitoring.logs import configure_logs
-from streams.monitoring.metrics import Metrics
+from streams.probes import serve_probes
 from streams.records import Outgoing
 from streams.settings import StreamSettings
 from streams.worker import Worker
@@ -71,7 +72,7 @@ def _late(read):
 
 async def main():
     health, metrics = Health(settings.stall_timeout, {"classify": Progress()}), Metrics()
-    async with serving(health, metrics.registry, settings):
+    async with serve_probes(health, metrics.registry, settings):
         worker = Worker(settings, health, metrics, Cluster(settings).ensure_topics().compacted)
         worker.add("classify", settings.topic_posts, Echo(), 4)
         await worker.run()

@@ -7,14 +7,14 @@ import pytest
 from inference.errors import SetupError
 from inference.interpret.opinion import Escalation
 from moderation.media.store import MediaStore
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import FAILED, SelfCheck
 from moderation.posts.messages import Source, Verdict
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
 from streams.agents.interpret import Interpret
-from streams.agents.self_check import SelfCheck
-from streams.monitoring.metrics import Metrics
 from streams.private import VERSION, Flagged, Uncertain
-from streams.records import ERROR_CODE, FAILED, Incoming
+from streams.records import ERROR_CODE, Incoming
 from streams.settings import StreamSettings
 from tests.support import HARMLESS, RUDE, post, rude_meme
 

@@ -1,7 +1,7 @@
 import threading
 import time
 
-from streams.monitoring.health import Progress
+from moderation.operations.health import Progress
 
 
 def test_time_in_the_queue_for_the_cores_is_no_hang():

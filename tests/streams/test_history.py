@@ -7,16 +7,16 @@ from structlog.testing import capture_logs
 
 from inference.interpret.opinion import Escalation
 from moderation.media.store import MediaStore
+from moderation.operations.metrics import Metrics
+from moderation.operations.self_check import SelfCheck
 from moderation.posts.messages import Source, Verdict
 from moderation.posts.reading import Content, ReceivedPost
 from streams.agents.interpret import Interpret
 from streams.agents.review import Review
-from streams.agents.self_check import SelfCheck
 from streams.history.opinions import OpinionHistory
 from streams.history.reviews import ReviewHistory
 from streams.kafka.tail import Tail
 from streams.kafka.topics import Cluster
-from streams.monitoring.metrics import Metrics
 from streams.private import Uncertain
 from streams.records import CRASHED, CatchingUp, Incoming
 from streams.settings import StreamSettings

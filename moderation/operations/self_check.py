@@ -9,6 +9,7 @@ from inference.errors import BadPost, SetupError
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import ModerationService
 
+FAILED = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
 _FAILURES_A_CHECK = 10
 
 

@@ -1,4 +1,4 @@
-"""Puts an edited policy or list into effect while the worker runs."""
+"""Puts an edited policy or list into effect without a restart."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -7,14 +7,14 @@ from pathlib import Path
 import structlog
 
 from inference.errors import SetupError
+from moderation.operations.metrics import Metrics
 from moderation.policy.rules import Policy
 from moderation.service import ModerationService
-from streams.monitoring.metrics import Metrics
 
 # Polled, because a ConfigMap changes by swapping a link, and a network volume sends no events.
 _SECONDS = 1.5
 
-log = structlog.get_logger()
+log = structlog.get_logger("streams.reloading")  # Operators filter by this name.
 
 
 async def reload_policy(service: ModerationService, name: str, metrics: Metrics, on_loaded: Callable[[], None]) -> None:

@@ -11,14 +11,14 @@ from inference.detectors.models import Models
 from inference.ocr.tesseract import CYRILLIC, DEVANAGARI
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
+from moderation.operations.health import Progress
+from moderation.operations.metrics import Metrics
+from moderation.operations.reloading import reload_policy
+from moderation.operations.settings import ProcessSettings
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
-from streams.monitoring.health import Progress
-from streams.monitoring.metrics import Metrics
-from streams.reloading import reload_policy
-from streams.settings import ProcessSettings
 
-log = structlog.get_logger()
+log = structlog.get_logger("streams.live_service")  # Operators filter by this name.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -17,12 +17,13 @@ from prometheus_client import (
 from inference.interpret.opinion import EscalationReason, OpinionStatus
 from inference.runtime.device import Runtime
 from inference.timing import Stopwatch
+from moderation.operations.health import Progress
 from moderation.policy.rulebook import Rulebook
 from moderation.posts.messages import Cleaned, Verdict, WithheldReason
 from moderation.posts.reviews import ReviewAction
-from streams.monitoring.health import Progress
-from streams.records import Loss
 
+Loss = Literal["retention", "topic_deleted", "undecodable"]
+"""Why a record will never be read."""
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 _SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _SIZES = (1, 2, 4, 8, 16, 32, 64, 128)

@@ -1,18 +1,11 @@
-"""`/healthz`, `/readyz` and `/metrics`."""
+"""Tells whether the process is making progress, for `/healthz` and `/readyz`."""
 
 import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-
-from aiohttp import web
-from prometheus_client import CollectorRegistry
-from prometheus_client.aiohttp import make_aiohttp_handler
-
-from inference.errors import SetupError
-from streams.settings import StreamSettings
 
 
 @dataclass
@@ -66,33 +59,3 @@ class Health:
 
     def stalled(self, grace: float = 0) -> list[str]:
         return [name for name, agent in self.agents.items() if agent.stuck_for() > self.stall_timeout + grace]
-
-    async def live(self, _: web.Request) -> web.Response:
-        return _answer("stalled", self.stalled())
-
-    async def ready(self, _: web.Request) -> web.Response:
-        return _answer("not consuming", [name for name, agent in self.agents.items() if not agent.is_consuming()])
-
-
-def _answer(problem: str, agents: list[str]) -> web.Response:
-    return web.Response(status=503, text=f"{problem}: {', '.join(agents)}\n") if agents else web.Response(text="ok\n")
-
-
-@contextlib.asynccontextmanager
-async def serving(health: Health, registry: CollectorRegistry, settings: StreamSettings) -> AsyncIterator[int]:
-    """Serves for the length of the block, which is given the port."""
-    application = web.Application()
-    application.router.add_get("/healthz", health.live)
-    application.router.add_get("/readyz", health.ready)
-    application.router.add_get("/metrics", make_aiohttp_handler(registry))
-    runner = web.AppRunner(application, access_log=None)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, settings.http_host, settings.http_port).start()
-        except OSError as error:
-            where = f"{settings.http_host}:{settings.http_port}"
-            raise SetupError(f"Cannot listen on {where} ({error.strerror}): set MEMEDETOX_HTTP_PORT") from None
-        yield runner.addresses[0][1]
-    finally:
-        await runner.cleanup()

@@ -19,6 +19,8 @@ from inference.errors import SetupError, summarise
 
 _QUIET_SECONDS = 30
 
+log = structlog.get_logger("streams.monitoring.logs")  # Operators filter by this name.
+
 
 class _NoRepeats(logging.Filter):
     """The Kafka client repeats an error at every retry, for as long as a topic or a broker is away."""
@@ -60,7 +62,7 @@ def _cause(error: BaseException, may_quote_a_post: bool) -> str:
 
 def die(error: BaseException, *, may_quote_a_post: bool = True) -> NoReturn:
     """Log, and exit at once. A clean stop would hand the partitions over, and leave no trace of the crash."""
-    structlog.get_logger().critical("worker_failed", exc_info=error, cause=_cause(error, may_quote_a_post))
+    log.critical("worker_failed", exc_info=error, cause=_cause(error, may_quote_a_post))
     os._exit(1)
 
 

@@ -1,0 +1,19 @@
+"""Settings that `worker` and `serve` share, read from `MEMEDETOX_*` variables."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from inference.settings import EnvironmentSettings
+
+
+class ProcessSettings(EnvironmentSettings):
+    drain_timeout: float = Field(
+        45, gt=0, le=80, description="Seconds to finish the posts in hand, on a stop or rebalance."
+    )
+    stall_timeout: float = Field(
+        300, gt=0, description="Seconds on one post, or with no progress, before `/healthz` fails."
+    )
+    http_host: str = Field("127.0.0.1", description="Where the probes, or `serve`, listen. In a container, `0.0.0.0`.")
+    http_port: int = Field(9464, ge=0, le=65535, description="Port of `/metrics`, `/healthz`, `/readyz` and `serve`.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the worker's own logs.")

@@ -1,1 +1,0 @@
-"""The worker's logs, metrics and health probes."""
