@@ -1,8 +1,12 @@
 """The work that one post may cost. It is counted in pixels, lines and tokens, so that every machine agrees on it."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 
 OVER_BUDGET = "over-budget"
 
@@ -10,8 +14,6 @@ WORK = 45_000
 """In units, for judging a post, or for judging and cleaning it. `benchmarks/worst_posts.py` checks the prices."""
 MOST_FOR_DECODING = 27_000
 MOST_FOR_ALLOW_LISTED = 8_000
-MOST_FOR_A_HEAD = 4_000
-"""Besides the budget, for a head that has a text read again by an older model. It reads 20,000 letters of prose."""
 
 MEGA = 1_000_000
 # Each price is in units for one of what it names.
@@ -79,5 +81,25 @@ class TimedBudget(Budget):
         return super().is_overdrawn or self.is_late
 
 
-UNMETERED = Budget()
-"""For work that no post's author decides the size of, or that an operator asked for."""
+_B = TypeVar("_B", bound=Budget)
+_current: ContextVar[Budget] = ContextVar("budget")
+
+
+def current() -> Budget:
+    """The budget of the post that this thread is working on. Outside `spending`, one with no limit."""
+    return _current.get(None) or Budget()
+
+
+def spend(units: float) -> None:
+    """Charge work to the current budget. Raises `OverBudget` if it does not fit."""
+    current().spend(units)
+
+
+@contextlib.contextmanager
+def spending(budget: _B) -> Iterator[_B]:
+    """Make it the current budget of this thread, within the block."""
+    token = _current.set(budget)
+    try:
+        yield budget
+    finally:
+        _current.reset(token)

@@ -1,6 +1,5 @@
-"""Every built-in score, declared once. Verdicts, policies, cleaning, `explain` and the manual follow this list."""
+"""What a score is, and the scores that the bundle's own models and the policy's lists give."""
 
-from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,12 +11,12 @@ LIKELY = 0.5
 
 @dataclass(frozen=True)
 class Score:
-    """A score with no `formula` and no `prompts` must be the output of a model in the bundle."""
+    """Policies, cleaning, `explain` and the manual all follow what a score says of itself here."""
 
     name: str
     meaning: str
-    looks_at: Literal["words", "picture", "interpretation"]
-    """`words` are the post's text and each picture's caption."""
+    looks_at: Literal["words", "picture", "interpretation", "hashes"]
+    """`words` are the post's text and each picture's caption. A score of `hashes` is in no verdict."""
     editable: bool
     """Whether changing words or blurring a region can remove it. What lies in the message itself cannot be edited."""
     grave: bool = False
@@ -25,8 +24,6 @@ class Score:
     post_class: PostClass = "benign"
     harmless_below: float = 0.1
     """A post is cleaned only if each score that is not editable is below this. It is lower than any default rule."""
-    formula: Callable[[str, Mapping[str, float]], float] | None = None
-    """Computes a score of words, from 0 to 1, from the text as written and the text model's scores."""
     prompts: tuple[str, ...] = ()
     """Computes a score of a picture with CLIP. Each completes "a photo of …"."""
     forbids: str = ""
@@ -57,13 +54,21 @@ THREAT = Score(
 SELF_HARM = Score(
     "self_harm", "The author may be at risk of suicide or self-harm", looks_at="words", editable=False, grave=True
 )
+PERSONAL_DATA = Score(
+    "personal_data",
+    "Exposes a person's address, number or identifiers. A shop's number is not that",
+    looks_at="words",
+    editable=False,
+    grave=True,
+    post_class="hateful",
+    forbids="exposing a person's address, number or identifiers",
+)
 ABUSE = Score(
     "abuse",
     "The higher of `insult` and `profanity`",
     looks_at="words",
     editable=True,
     post_class="satirical",
-    formula=lambda _, scores: max(scores["insult"], scores["profanity"]),
 )
 HARM = Score(
     "harm",
@@ -85,7 +90,7 @@ INTERPRETER_SAYS = Score(
     editable=False,
 )
 
-SCORES = (
+_BUILT_IN = (
     HATE,
     THREAT,
     SELF_HARM,
@@ -98,15 +103,7 @@ SCORES = (
         post_class="hateful",
         forbids="sexually explicit words and sexual harassment",
     ),
-    Score(
-        "personal_data",
-        "Exposes a person's address, number or identifiers. A shop's number is not that",
-        looks_at="words",
-        editable=False,
-        grave=True,
-        post_class="hateful",
-        forbids="exposing a person's address, number or identifiers",
-    ),
+    PERSONAL_DATA,
     Score("insult", 'Rude about someone else. "I was stupid" is not that', looks_at="words", editable=True),
     Score("profanity", "Swearing, whatever its aim", looks_at="words", editable=True),
     ABUSE,
@@ -144,29 +141,12 @@ SCORES = (
     INTERPRETER_SAYS,
 )  # fmt: skip
 
-GRAVE_SCORES = tuple(score.name for score in SCORES if score.grave)
-UNEDITABLE_SCORES = frozenset(score.name for score in SCORES if not score.editable)
-WORD_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words")
-MESSAGE_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "words" and not each.editable}
-"""These lie in what a post says, so no rewording takes them away."""
-SYMBOL_SCORES = {each.name: each.harmless_below for each in SCORES if each.looks_at == "picture" and not each.editable}
-"""These lie in what a picture stands for, so no blur takes them away."""
-WORDING_SCORES = tuple(score.name for score in SCORES if score.looks_at == "words" and score.editable)
-FORMULAS = {score.name: score.formula for score in SCORES if score.formula}
-PROMPTS = {score.name: score.prompts for score in SCORES if score.prompts}
-LOOK_ALIKES = {f"unlike.{score.name}": score.look_alikes for score in SCORES if score.look_alikes}
-SECOND_SCORES = frozenset(score.name for score in SCORES if score.looks_at == "interpretation")
+BUILT_IN = {score.name: score for score in _BUILT_IN}
+PROMPTS = {score.name: score.prompts for score in _BUILT_IN if score.prompts}
+LOOK_ALIKES = {f"unlike.{score.name}": score.look_alikes for score in _BUILT_IN if score.look_alikes}
+SECOND_SCORES = frozenset(score.name for score in _BUILT_IN if score.looks_at == "interpretation")
 """Only a second opinion gives these."""
 
-
-def class_of(scores: Mapping[str, float]) -> PostClass:
-    """Hate Me Not's classes: an attack that no rewording mends, a jibe, or neither."""
-    found = (score.post_class for score in SCORES if scores.get(score.name, 0.0) >= LIKELY)
-    return min(found, key=CLASSES.index, default="benign")
-
-
-def highest(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
-    merged: dict[str, float] = {}
-    for part in scores:
-        merged |= {name: max(value, merged.get(name, 0.0)) for name, value in part.items()}
-    return merged
+BLOCKED = Score("block-list", "The file, or one like it, is on the block list", looks_at="hashes", editable=False)
+ALLOWED = Score("allow-list", "The file is on the allow list", looks_at="hashes", editable=False)
+LOOKS_ALLOWED = Score("like-allow-list", "It looks like a picture on the allow list", looks_at="hashes", editable=False)

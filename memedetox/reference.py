@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 from pydantic.fields import FieldInfo
 
-from inference.scores import SCORES
+from inference.detectors.catalogue import SCORES
 from memedetox.web.settings import ServerSettings
 from moderation.operations.metrics import Metrics
 from moderation.settings import ModerationSettings
@@ -24,7 +24,7 @@ def pages() -> dict[str, str]:
         f"| `{metric.name}` | {metric.kind} | {', '.join(f'`{label}`' for label in metric.labels)} | {metric.meaning} |"
         for metric in Metrics().catalogue
     ]
-    scores = [f"| `{s.name}` | {s.meaning} | {s.looks_at} | {'yes' if s.editable else 'no'} |" for s in SCORES]
+    scores = [f"| `{s.name}` | {s.meaning} | {s.looks_at} | {'yes' if s.editable else 'no'} |" for s in SCORES.values()]
     lines = [
         "# Scores, settings and metrics", "", _NOTICE, "",
         "## Scores", "", "Each is from 0 to 1. Words are the post's text and each picture's caption.", "",

@@ -5,18 +5,18 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from inference.detectors.results import ScoredPart
-from inference.detox.edits import Span
 from inference.interpret import lime
 from inference.interpret.opinion import Meme, OpinionStatus
-from inference.scores import HARM, WORD_SCORES
-from moderation.cleaning.locate import Locator
+from inference.running.results import ScoredPart, highest_findings
+from inference.scores import HARM
+from inference.text.tokens import Span
+from moderation.cleaning.locate import regions, words_behind
+from moderation.judging.judge import Judge
 from moderation.judging.judgement import Judgement, PictureJudgement
 from moderation.policy.diff import decide_again
 from moderation.policy.rulebook import Rulebook
-from moderation.policy.rules import Policy
 from moderation.posts.messages import Verdict
-from moderation.posts.reading import Content, ReceivedPost
+from moderation.posts.reading import ReceivedPost
 from moderation.service import ModerationService
 
 _NOTABLE = 0.1
@@ -71,26 +71,24 @@ class Explainer:
         """The verdict is the one that `moderate` gives, but every picture is interpreted."""
         verdict, judgement = self._service.moderate(post, detox=False).verdict, self._service.examine(post)
         plain = Explanation(verdict=verdict, stored=stored, differences=_differences(stored, verdict) if stored else [])
-        if not isinstance(judgement, Judgement) or not isinstance(post.content, Content):
+        if not isinstance(judgement, Judgement):
             return plain
-        text, locator = post.content.text, self._service.locator(post.metadata)
-        policy = self._service.rulebook.for_post(post.metadata).policy
-        plain.text = _words(locator, policy, text, judgement.text) if text and judgement.text else None
-        plain.media = [self._picture(locator, policy, picture, text) for picture in judgement.pictures]
+        judge, text = self._service.judge_for(post.metadata), judgement.text
+        plain.text = _words(judge, text) if text else None
+        plain.media = [self._picture(judge, each, text.part.text if text else None) for each in judgement.pictures]
         return plain
 
-    def _picture(
-        self, locator: Locator, policy: Policy, picture: PictureJudgement, text: str | None
-    ) -> ExplainedPicture:
+    def _picture(self, judge: Judge, picture: PictureJudgement, text: str | None) -> ExplainedPicture:
         if not picture.views:  # The post's budget ran out before it.
             return ExplainedPicture(caption=MarkedText(text="", marked=[]), heat={}, interpretation=None)
         worst, first = max(picture.views, key=lambda view: max(view.scores.values())), picture.views[0]
         # The first frame is the one that a page shows.
-        regions = locator.regions(first, *{HARM.name, *policy.fired(first.scores)})
+        scores = {HARM.name, *judge.policy.fired(first.scores)}
+        found = regions(judge, first, scores, self._service.load_cleaning_models().heat_maps)
         return ExplainedPicture(
-            caption=_words(locator, policy, worst.caption.text, worst),
-            heat={name: heat.astype(float).round(3).tolist() for name, heat in regions.items()},
-            interpretation=self._weighed(Meme(picture.picture, picture.text, text, policy.in_words)),
+            caption=_words(judge, worst),
+            heat={name: heat.astype(float).round(3).tolist() for name, heat in found.items()},
+            interpretation=self._weighed(Meme(picture.picture, picture.text, text, judge.policy.in_words)),
         )
 
     def _weighed(self, meme: Meme) -> WeighedInterpretation | None:
@@ -110,17 +108,15 @@ class Explainer:
         return weighed
 
 
-def _words(locator: Locator, policy: Policy, text: str, part: ScoredPart) -> MarkedText:
+def _words(judge: Judge, part: ScoredPart) -> MarkedText:
     """Mark the words behind each score that matches a rule."""
+    text, fired = part.part.text, judge.policy.fired(part.scores)
     marked = [
         Mark(word=text[start:end], span=(start, end), score=score)
-        for score in WORD_SCORES
-        if score in policy.fired(part.scores)
-        for passage in locator.words(text, score)
-        for start, end in passage.spans
+        for score, finding in highest_findings(part.findings).items()
+        if score in fired
+        for start, end in finding.spans or words_behind(judge, text, score)
     ]
-    for score in sorted(part.listed.keys() & policy.fired(part.scores)):
-        marked += [Mark(word=text[start:end], span=(start, end), score=score) for start, end in part.listed[score]]
     return MarkedText(text=text, marked=marked)
 
 

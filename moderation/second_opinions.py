@@ -2,24 +2,20 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from inference.budget import WORK
-from inference.detectors.models import Models
 from inference.errors import BadPost
 from inference.interpret.cache import Description, DescriptionCache
 from inference.interpret.opinion import Escalation, Meme, Opinion
 from inference.interpret.prompts import interpreter_name
 from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
-from inference.runtime.bundle import HeadSpec
+from inference.running.runner import Runner
 from inference.scores import INTERPRETED, INTERPRETER_SAYS, SELF_HARM
 from inference.settings import InferenceSettings
-from inference.timing import Stopwatch
-from moderation.judging.judgement import Judgement
 from moderation.judging.verdicts import decision_id
 from moderation.policy.breaker import Breaker
 from moderation.policy.deciding import Decision
@@ -37,17 +33,10 @@ _JUST_AFTER = timedelta(milliseconds=1)
 
 
 class SecondOpinions:
-    def __init__(
-        self,
-        models: Models,
-        heads: Sequence[HeadSpec],
-        settings: InferenceSettings,
-        cache: DescriptionCache,
-        stopwatch: Stopwatch,
-    ) -> None:
-        self._models, self._heads, self._settings = models, heads, settings
-        self._cache, self._stopwatch = cache, stopwatch
-        self._head = head_for(heads, settings.interpreter_model or "")
+    def __init__(self, runner: Runner, settings: InferenceSettings, cache: DescriptionCache) -> None:
+        self._runner, self._settings, self._cache = runner, settings, cache
+        self._heads, self._stopwatch = runner.models.runtime.bundle.manifest.heads, runner.models.runtime.stopwatch
+        self._head = head_for(self._heads, settings.interpreter_model or "")
         self._turns, self._loading = threading.Semaphore(settings.interpreter_concurrency), threading.Lock()
         self.is_on = bool(settings.interpreter_url)
 
@@ -71,15 +60,8 @@ class SecondOpinions:
     def _loaded(self) -> tuple["Consultant", Weigher | None]:
         from inference.interpret.consultant import Consultant  # The client takes a second to import.
 
-        weigher = Weigher(self._models, self._head) if self._head else None
+        weigher = Weigher(self._runner, self._head) if self._head else None
         return Consultant(self._settings, self._cache, weigher, self._stopwatch), weigher
-
-    def escalation(self, rulebook: Rulebook, judgement: Judgement, post: str) -> Escalation | None:
-        """Say why the post should get a second opinion, if it should."""
-        if not self.is_on or judgement.cost > WORK:
-            return None
-        text, pictures = judgement.text.scores if judgement.text else {}, [each.facts for each in judgement.pictures]
-        return rulebook.escalation(judgement.decision, text, pictures, post)
 
     def ask(self, meme: Meme, waited: float = 0.0) -> Opinion:
         consultant, _ = self.load()

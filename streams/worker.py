@@ -10,6 +10,7 @@ from typing import Any, Literal
 import structlog
 
 from inference.errors import SetupError
+from inference.running.runner import CLEANINGS_AT_ONCE
 from inference.runtime.bundle import Bundle
 from moderation.media.store import MediaStore
 from moderation.operations.health import Health, Progress
@@ -17,7 +18,7 @@ from moderation.operations.live_service import LiveService
 from moderation.operations.logs import die
 from moderation.operations.metrics import Metrics
 from moderation.operations.self_check import SelfCheck
-from moderation.service import CLEANINGS_AT_ONCE, ModerationService
+from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox

@@ -75,16 +75,21 @@ def models(runtime):
 
 
 @pytest.fixture(scope="session")
-def service_with(runtime, models):
+def service_with(models):
     """Makes a service with other settings, on the models that every test shares."""
     return lambda with_breaker=False, **settings: ModerationService(
-        runtime, models, ModerationSettings(**settings), with_breaker=with_breaker
+        models, ModerationSettings(**settings), with_breaker=with_breaker
     )
 
 
 @pytest.fixture(scope="session")
 def service(service_with):
     return service_with(repost_cache_mb=0)
+
+
+@pytest.fixture(scope="session")
+def reader(service):
+    return service.runner.extractor.reader
 
 
 def _deployment(request, broker, folder):

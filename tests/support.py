@@ -15,21 +15,30 @@ import time
 import urllib.error
 import urllib.request
 import zlib
+from concurrent.futures import Future
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import features
 
+from inference.detectors.base import Finding
+from inference.detectors.catalogue import SCORES
+from inference.detectors.hash_lists import HashLists
 from inference.lettering.memes import captioned
+from inference.ocr.reader import Caption
+from inference.parts import File, Frame, Passage
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat
 from memedetox.startup import SELF
 from moderation.batches import in_order
 from moderation.cleaning.records import CleaningOrder
 from moderation.policy.rules import Policy
+from moderation.policy.whole_post import PictureFacts
 from moderation.posts.reading import Content, ReceivedPost
 
 TOOLS = Path(__file__).parents[1] / ".tools"
+WORD_SCORES = [name for name, score in SCORES.items() if score.looks_at == "words"]
 HARMLESS = "What a lovely morning for a walk."
 _PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 RUDE = "Nobody gives a shit about your 3 new logos, Sam."
@@ -125,6 +134,23 @@ def wait_until(condition, what, seconds=180):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return result
+
+
+def frame_of(features, caption=""):
+    """A frame with these features of the picture encoder, and no pixels."""
+    encoding = Future()
+    encoding.set_result(features)
+    return Frame(0, "", Caption(), Passage(caption, is_caption=True), 0, encoding, np.empty(0))
+
+
+def findings(scores):
+    return [Finding(name, value) for name, value in scores.items()]
+
+
+def picture_facts(rulebook, scores, sha256="0" * 64, hashes=(), **facts):
+    """What deciding is told of a picture with these scores and hashes."""
+    marks = HashLists(rulebook.blocked, rulebook.allowed).detect(File(sha256, hashes), ())
+    return PictureFacts(findings(scores), {each.score for each in marks}, **facts)
 
 
 def examine(service, content):

@@ -7,7 +7,9 @@ from exporters import sources
 from exporters.build import build_bundle
 from exporters.hub import DEFAULT_BACKBONE
 from exporters.modules.backbones import load_backbone
+from inference.detectors.models import Models
 from inference.errors import SetupError
+from inference.running.runner import Runner
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
 from inference.settings import InferenceSettings
@@ -20,7 +22,6 @@ from training.heads.harm import harm_samples
 from training.text import immorality, second_judge
 from training.text.classifier import train_classifier
 from training.text.rewriter import train_rewriter
-from training.text.teacher import Teacher, teacher_of
 
 
 def train_shipped(model: str, data: Path, out: Path, seed: int, settings: InferenceSettings) -> None:
@@ -40,7 +41,7 @@ def train_shipped(model: str, data: Path, out: Path, seed: int, settings: Infere
             _train_harm(corpus, features(), out, seed)
         case "context":
             captions = features().captions(read_dataset(data / "memes/memecap/train.jsonl"))
-            train_context(corpus, _teacher(settings), captions, out / sources.CONTEXT_WEIGHTS.name, seed)
+            train_context(corpus, _served(settings), captions, out / sources.CONTEXT_WEIGHTS.name, seed)
         case _:
             (train_classifier if model == "text" else train_rewriter)(corpus, out / "adapter.safetensors", seed)
 
@@ -50,6 +51,7 @@ def _train_harm(corpus: Corpus, features: Features, out: Path, seed: int) -> Non
         fit_head(harm_samples(corpus, features.reader, Path(folder), seed), Recipe(seed=seed), features).save(out)
 
 
-def _teacher(settings: InferenceSettings) -> Teacher:
+def _served(settings: InferenceSettings) -> Runner:
     shipped = sources.cached_bundle(settings.cache_dir)
-    return teacher_of(Runtime(Bundle.open(settings.bundle) if settings.bundle else build_bundle(shipped), settings))
+    bundle = Bundle.open(settings.bundle) if settings.bundle else build_bundle(shipped)
+    return Runner(Models(Runtime(bundle, settings)))

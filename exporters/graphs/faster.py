@@ -9,8 +9,11 @@ from exporters import probes
 from exporters.graphs.export import ParityError
 from exporters.graphs.fp16 import write_fp16
 from exporters.graphs.int8 import Feed, write_int8
-from inference.detectors.categories import load_categories
+from inference.detectors.base import Setup
+from inference.detectors.catalogue import Detectors
 from inference.detectors.models import Models
+from inference.parts import Passage
+from inference.running.runner import Runner
 from inference.runtime.bundle import Bundle, graph_file
 from inference.runtime.device import Runtime
 from inference.runtime.parity import write_reference
@@ -53,6 +56,7 @@ def compare(actual: Sequence[Mapping[str, float]], expected: Sequence[Mapping[st
 
 def _scores(bundle: Bundle, precision: str) -> list[Mapping[str, float]]:
     runtime = Runtime(bundle, InferenceSettings.model_validate({"device": "cpu", "precision": precision}))
-    models = Models(runtime)
-    pictures = models.frames(probes.pictures(4, seed=1), load_categories(runtime, models.clip, {}))
-    return [part.scores for part in (*models.texts(probes.SENTENCES), *pictures)]
+    runner = Runner(Models(runtime))
+    detectors = Detectors.build(Setup(runner.models))
+    pictures = runner.frames([(each, each.size) for each in probes.pictures(4, seed=1)], 0, detectors).views
+    return [part.scores for part in (*runner.passages(map(Passage, probes.SENTENCES), detectors), *pictures)]

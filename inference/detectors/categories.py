@@ -3,64 +3,66 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 import numpy as np
 
 from inference.arrays import Array
 from inference.detectors import prompts
+from inference.detectors.base import Detector, Finding, Setup
 from inference.detectors.clip import Clip
+from inference.parts import Frame
 from inference.runtime.device import Runtime
-from inference.scores import LOOK_ALIKES, PROMPTS
+from inference.runtime.requests import Answer
+from inference.scores import BUILT_IN, LOOK_ALIKES, PROMPTS, Score
 
 # A background prompt this close to a category's own means the same thing, and must not compete with it.
 _SAME_MEANING = 0.95
 
 
-@dataclass(frozen=True)
-class Category:
-    own: Array
-    background: Array
-    logit_scale: float
+class Category(Detector[Frame]):
+    reads = (Frame,)
+
+    def __init__(self, name: str, own: Array, background: Array, logit_scale: float) -> None:
+        """`own` and `background` are the embeddings of its prompts, and of those that they compete with."""
+        self.scores = [BUILT_IN.get(name, Score(name, "Shows one of its subjects", looks_at="picture", editable=True))]
+        self.own, self.background, self.logit_scale = own, background, logit_scale
+
+    @classmethod
+    def build(cls, setup: Setup) -> Iterable[Self]:
+        """The built-in categories, and the policy's own. Prompts that the bundle lacks are embedded here."""
+        runtime, clip = setup.models.runtime, setup.models.clip
+        with np.load(runtime.bundle.file("prompts.npz")) as file:
+            stored = dict(file)
+        for name, subjects in {**PROMPTS, **{f"custom.{n}": each for n, each in setup.categories.items()}}.items():
+            background, unlike = stored["background"], f"unlike.{name}"
+            if unlike in LOOK_ALIKES:
+                more = stored[unlike] if unlike in stored else _embedded(runtime, clip, LOOK_ALIKES[unlike])
+                background = np.concatenate([background, more])
+            if name in stored:
+                yield cls(name, stored[name], background, clip.spec.logit_scale)
+                continue
+            own = _embedded(runtime, clip, subjects)
+            distinct = background[(background @ own.T).max(axis=1) < _SAME_MEANING]
+            yield cls(name, own, distinct if len(distinct) else background, clip.spec.logit_scale)
+
+    def detect(self, part: Frame, answers: Sequence[Answer]) -> Iterable[Finding]:
+        return [Finding(self.scores[0].name, float(self.share(part.features)))]
 
     def _weights(self, features: Array) -> Array:
         logits = self.logit_scale * features @ np.concatenate([self.own, self.background]).T
         weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
-    def score(self, features: Array) -> Array:
+    def share(self, features: Array) -> Array:
         """The share that the category's prompts take of a softmax over all prompts."""
         return np.asarray(self._weights(features)[..., : len(self.own)].sum(axis=-1))
 
-    def direction(self, features: Array) -> Array:
-        """The gradient of the score's logit with respect to one picture's features."""
-        own, background = np.split(self._weights(features).astype(float) + 1e-30, [len(self.own)])
+    def direction(self, score: str, part: Frame, answers: Sequence[Answer]) -> Array:
+        own, background = np.split(self._weights(part.features).astype(float) + 1e-30, [len(self.own)])
         difference = own @ self.own / own.sum() - background @ self.background / background.sum()
         return np.asarray(self.logit_scale * difference, dtype=np.float32)
-
-
-Categories = Mapping[str, Category]
-
-
-def load_categories(runtime: Runtime, clip: Clip, custom: Mapping[str, Sequence[str]]) -> Categories:
-    """The built-in categories and a policy's own, by score name. Prompts that the bundle lacks are embedded here."""
-    with np.load(runtime.bundle.file("prompts.npz")) as file:
-        stored = dict(file)
-    categories = {}
-    for name, subjects in {**PROMPTS, **{f"custom.{name}": each for name, each in custom.items()}}.items():
-        background, unlike = stored["background"], f"unlike.{name}"
-        if unlike in LOOK_ALIKES:
-            more = stored[unlike] if unlike in stored else _embedded(runtime, clip, LOOK_ALIKES[unlike])
-            background = np.concatenate([background, more])
-        if name in stored:
-            categories[name] = Category(stored[name], background, clip.spec.logit_scale)
-            continue
-        own = _embedded(runtime, clip, subjects)
-        distinct = background[(background @ own.T).max(axis=1) < _SAME_MEANING]
-        categories[name] = Category(own, distinct if len(distinct) else background, clip.spec.logit_scale)
-    clip.release_text_encoder()
-    return categories
 
 
 def _embedded(runtime: Runtime, clip: Clip, subjects: Sequence[str]) -> Array:

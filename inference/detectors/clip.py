@@ -2,17 +2,19 @@
 
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 from tokenizers import Tokenizer
 
 from inference.arrays import Array
-from inference.runtime.batching import Batcher
+from inference.budget import VIEW
 from inference.runtime.bundle import ClipSpec
 from inference.runtime.device import Runtime
 from inference.runtime.gpu import Profile
 from inference.runtime.graph import Graph
+from inference.runtime.requests import Model, Request
 
 _BATCH = 8
 _GPU_BATCH = 32
@@ -42,13 +44,19 @@ class Clip:
         # A CPU gains nothing from a batch of pictures, and would make the first wait for the last.
         most = _GPU_BATCH if runtime.gpu_shapes else 1
         self._picture = runtime.graph("clip-picture", threads=1, profile=picture_profile(self.spec))
-        self.encoder = Batcher(runtime, "encode_picture", self._encode, most)
+        self.model = Model("encode_picture", self._encode, most)
+        self.blank_pixels = np.zeros((self.spec.size, self.spec.size, 3), np.uint8)
         self._text_encoder: tuple[Graph, Tokenizer] | None = None
         self._text_lock, self._keeps_text_encoder = threading.Lock(), False
 
-    def pictures(self, pixels: Sequence[Array]) -> list[Array]:
-        """Unit features of pictures that `clip_pixels` prepared."""
-        return self.encoder.map(pixels)
+    def request(self, pixels: Array) -> Request:
+        """Ask for the unit features of a picture that `clip_pixels` prepared."""
+        return Request(self.model, pixels, VIEW)
+
+    @cached_property
+    def no_features(self) -> Array:
+        """Zeros, which a head that judges a text alone takes for the picture's features."""
+        return np.zeros_like(self._encode([self.blank_pixels])[0])
 
     def _encode(self, pixels: Sequence[Array]) -> list[Array]:
         return list(self._picture(["features"], pixels=np.stack(pixels))[0])

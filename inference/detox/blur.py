@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from inference import budget
 from inference.arrays import Array
-from inference.budget import BLURRED_PIXEL, UNMETERED, Budget
+from inference.budget import BLURRED_PIXEL
 from inference.lettering.ink import grown
 from inference.ocr.lines import Box, Line
 
@@ -31,9 +32,7 @@ def region(heat: Array, width: int) -> Array:
     return grown(hot > 0, margin * _GRID)
 
 
-def cover(
-    frame: Image.Image, lines: Sequence[Line], spared: Sequence[Box], budget: Budget = UNMETERED
-) -> tuple[Image.Image, list[Box]]:
+def cover(frame: Image.Image, lines: Sequence[Line], spared: Sequence[Box]) -> tuple[Image.Image, list[Box]]:
     """Smear each line until it has no letters, and return their boxes."""
     result, boxes = frame.copy(), []
     for line in lines:
@@ -50,9 +49,7 @@ def cover(
     return result, boxes
 
 
-def blur(
-    frame: Image.Image, mask: Array, spared: Sequence[Box] = (), budget: Budget = UNMETERED
-) -> tuple[Image.Image, list[Box]]:
+def blur(frame: Image.Image, mask: Array, spared: Sequence[Box] = ()) -> tuple[Image.Image, list[Box]]:
     """Blur each island of the mask by its own size, and return their boxes. The soft edge lies outside the mask."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     scale = np.array(frame.size) / mask.shape[::-1]

@@ -2,21 +2,22 @@
 
 import re
 
-from inference.detox.edits import Span, TextEdit, apply, fitted, masks, whole_words
-from inference.detox.words import Passage, editable
+from inference.detox.edits import TextEdit, apply, fitted, masks, whole_words
+from inference.detox.words import MarkedSentence, editable
 from inference.languages.language import Language
+from inference.text.tokens import Span
 
 _PAUSE = "[,.!?;:…，。！？¡¿]"
 
 
-def masked(passage: Passage) -> list[TextEdit]:
-    return masks(whole_words(passage.text, passage.marked))
+def masked(sentence: MarkedSentence) -> list[TextEdit]:
+    return masks(whole_words(sentence.text, sentence.marked))
 
 
-def dropped_or_masked(passage: Passage) -> list[TextEdit]:
-    text, language = passage.text, editable(passage.text).treated_as
+def dropped_or_masked(sentence: MarkedSentence) -> list[TextEdit]:
+    text, language = sentence.text, editable(sentence.text).treated_as
     edits: list[TextEdit] = []
-    for run in _runs(text, whole_words(text, passage.marked)):
+    for run in _runs(text, whole_words(text, sentence.marked)):
         drop = _as_an_aside(text, run[0][0], run[-1][1], language)
         for start, end in [drop] if drop else run:
             if drop or _only_adds_force(text, start, end, language):
@@ -24,7 +25,7 @@ def dropped_or_masked(passage: Passage) -> list[TextEdit]:
                 edits.append(TextEdit(edit.start, edit.end, edit.after, "drop"))
             else:
                 edits += masks([(start, end)])
-    return edits if re.search(r"\w", apply(text, edits)) else masked(passage)
+    return edits if re.search(r"\w", apply(text, edits)) else masked(sentence)
 
 
 def _runs(text: str, spans: list[Span]) -> list[list[Span]]:

@@ -9,8 +9,8 @@ import regex
 
 from inference.languages.catalogue import ENGLISH
 from inference.languages.language import Language
+from inference.text.tokens import Span, joined
 
-Span = tuple[int, int]
 Method = Literal["model", "drop", "mask"]
 # Of one length whatever it hides, so that it gives no hint of the word.
 MASK = "****"
@@ -41,15 +41,13 @@ def masks(spans: Iterable[Span]) -> list[TextEdit]:
 def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
     """Widen each span over the letters that are written together with it, and join those that then overlap."""
     widened: list[Span] = []
-    for start, end in sorted(spans):
+    for start, end in spans:
         while _LETTER.match(text[:start][-1:]):
             start -= 1
         while _LETTER.match(text, end):
             end += 1
-        if widened and start <= widened[-1][1]:
-            start = widened.pop()[0]
         widened.append((start, end))
-    return widened
+    return joined(widened)
 
 
 def shifted(edits: Sequence[TextEdit], by: int) -> list[TextEdit]:

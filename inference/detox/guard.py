@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from inference.detox.edits import TextEdit, fitted
-from inference.detox.words import Passage, editable
+from inference.detox.words import MarkedSentence, editable
 from inference.languages.language import Language
 from inference.text.tokens import Token
 
@@ -18,12 +18,12 @@ _MOST_NEW_WORDS = 4
 _MOST_BYSTANDERS = 3
 
 
-def admitted_edits(passage: Passage, proposal: str) -> list[TextEdit] | None:
-    """The proposal as edits to the passage, or `None` if it oversteps or changes nothing."""
-    source = editable(passage.text)
+def admitted_edits(sentence: MarkedSentence, proposal: str) -> list[TextEdit] | None:
+    """The proposal as edits to the sentence, or `None` if it oversteps or changes nothing."""
+    source = editable(sentence.text)
     language, old = source.treated_as, source.words
     new = editable(proposal).words
-    marked = {i for i, word in enumerate(old) if (word.start, word.end) in passage.marked}
+    marked = {i for i, word in enumerate(old) if (word.start, word.end) in sentence.marked}
     matcher = SequenceMatcher(None, [word.text for word in old], [word.text for word in new], autojunk=False)
     edits = []
     for change, first, last, new_first, new_last in matcher.get_opcodes():
@@ -38,12 +38,14 @@ def admitted_edits(passage: Passage, proposal: str) -> list[TextEdit] | None:
             start, end = old[first].start, old[last - 1].end
         if (
             any(start <= t.start < end and t.kind in {"link", "mention", "emoji"} for t in source.tokens)
-            or not _may_go(bystanders, added, passage.text, language)
-            or not _may_come(added, spelling, old[:first] + old[last:], passage.text, language)
+            or not _may_go(bystanders, added, sentence.text, language)
+            or not _may_come(added, spelling, old[:first] + old[last:], sentence.text, language)
         ):
             return None
         words = language.word_gap.join(spelling)
-        edits.append(fitted(passage.text, start, end, words if language.capitalises_nouns else words.lower(), language))
+        edits.append(
+            fitted(sentence.text, start, end, words if language.capitalises_nouns else words.lower(), language)
+        )
     new_words = sum(len(edit.after.split()) for edit in edits)
     return edits if edits and new_words <= _MOST_NEW_WORDS + len(marked) else None
 

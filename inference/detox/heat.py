@@ -46,7 +46,7 @@ class HeatMaps:
         for row, column in np.ndindex(_OCCLUSION_GRID, _OCCLUSION_GRID):
             covered.append(pixels.copy())
             covered[-1][edges[row] : edges[row + 1], edges[column] : edges[column + 1]] = 128
-        whole, *without = self._clip.pictures([pixels, *covered])
+        whole, *without = (self._clip.model.run([each])[0] for each in (pixels, *covered))
         return np.asarray((whole - np.array(without)) @ direction)
 
 

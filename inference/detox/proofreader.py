@@ -7,10 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Encoding
 
-from inference.budget import PROOFREAD_TOKEN, Budget
-from inference.detox.edits import Span, TextEdit, apply
+from inference import budget
+from inference.budget import PROOFREAD_TOKEN
+from inference.detox.edits import TextEdit, apply
 from inference.languages import english
-from inference.runtime.device import Runtime
+from inference.runtime.cores import Cores
+from inference.text.tokens import Span
 
 GRAPH = "proofreader"
 # Without it, the model expects the first words of an article.
@@ -26,17 +28,17 @@ _Surprises = list[tuple[int, float]]
 
 
 class Proofreader:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, cores: Cores) -> None:
+        self._cores, runtime = cores, cores.runtime
         self._graph, self._tokenizer = runtime.graph(GRAPH, threads=1), runtime.bundle.tokenizer(GRAPH)
         self._tokenizer.enable_truncation(_LONGEST)
-        self._pool = runtime.pool
 
-    def strains(self, text: str, candidates: Sequence[Sequence[TextEdit]], budget: Budget) -> list[float]:
-        """For each way to edit the text, how much more the result surprises the model than the text does, in nats."""
+    def awkwardness(self, text: str, candidates: Sequence[Sequence[TextEdit]]) -> list[float]:
+        """Say, for each way to edit the text, how much more the result surprises the model than it did, in nats."""
         edited = [apply(text, edits) for edits in candidates]
         encoded = [self._tokenizer.encode(_as_read(each)) for each in ([text, *edited] if edited else [])]
         budget.spend(PROOFREAD_TOKEN * sum(map(len, encoded)))
-        read = list(self._pool.map(self._surprises, encoded))
+        read = list(self._cores.map("rewrite", self._surprises, encoded))
         return [
             _cost(new_text, new, _new_spans(edits), 1)
             - _cost(text, read[0], [(edit.start, edit.end) for edit in edits], _OLD_WORDS_WEIGHT)

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from inference import budget
 from inference.arrays import Array
-from inference.budget import REDRAWN_LINE, REDRAWN_PIXEL, TRACED_PIXEL, UNMETERED, Budget, OverBudget
+from inference.budget import REDRAWN_LINE, REDRAWN_PIXEL, TRACED_PIXEL, OverBudget
 from inference.detox.edits import TextEdit, apply
 from inference.lettering.ink import Ink, find_ink, grown
 from inference.lettering.splice import Room, spliced
@@ -72,7 +73,6 @@ def redraw(
     *,
     grey: int = 255,
     in_place: bool = False,
-    budget: Budget = UNMETERED,
 ) -> Image.Image:
     """The caption was read from `shown` on a page of that `grey`. Raises `CannotSet` and `OverBudget`.
 

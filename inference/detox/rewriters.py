@@ -1,10 +1,10 @@
-"""What a rewriter promises, and how a passage is shown to one."""
+"""What a rewriter promises, and how a sentence is shown to one."""
 
 from typing import Protocol
 
 from inference.detox.edits import TextEdit, apply
 from inference.detox.local_rewriter import LocalRewriter
-from inference.detox.words import Passage, editable
+from inference.detox.words import MarkedSentence, editable
 from inference.languages.language import Language
 from inference.runtime.device import Runtime
 
@@ -21,11 +21,11 @@ class Rewriter(Protocol):
         """
 
 
-def with_brackets(passage: Passage) -> str:
-    """The passage with its marked words in brackets, and out of any disguise."""
-    read = editable(passage.text)
-    text = passage.text.replace("[", "(").replace("]", ")")
-    marked = [token for token in read.tokens if (token.start, token.end) in passage.marked]
+def with_brackets(sentence: MarkedSentence) -> str:
+    """The sentence with its marked words in brackets, and out of any disguise."""
+    read = editable(sentence.text)
+    text = sentence.text.replace("[", "(").replace("]", ")")
+    marked = [token for token in read.tokens if (token.start, token.end) in sentence.marked]
     plain = (
         (t, text[t.start : t.end] if read.treated_as.respells_in_another_script or t.kind != "word" else t.text)
         for t in marked

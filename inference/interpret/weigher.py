@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from inference.arrays import Array
-from inference.detectors.models import Models
+from inference.detectors.clip import clip_pixels
+from inference.detectors.heads import Head, HeadInputs
 from inference.interpret.opinion import Meme
 from inference.interpret.prompts import interpreter_name, is_same
+from inference.running.runner import Runner
 from inference.runtime.bundle import HeadSpec
+from inference.text.normalise import normalise
 
 
 def head_for(heads: Sequence[HeadSpec], model: str) -> HeadSpec | None:
@@ -20,11 +23,15 @@ def head_for(heads: Sequence[HeadSpec], model: str) -> HeadSpec | None:
 
 
 class Weigher:
-    def __init__(self, models: Models, spec: HeadSpec) -> None:
-        self._models, self._head = models, models.load_head(spec)
+    def __init__(self, runner: Runner, spec: HeadSpec) -> None:
+        self._runner, self._head = runner, Head(runner.models, spec)
 
     def scores(self, meme: Meme, descriptions: Sequence[str]) -> Array:
         """The meme's `interpreted` score under each of the descriptions."""
-        evidence = self._models.evidence(meme.frame, meme.caption)
-        probabilities = self._head.probabilities([replace(evidence, interpretation=each) for each in descriptions])
-        return np.asarray(probabilities[:, 1:].sum(axis=1))
+        clip = self._runner.models.clip
+        pixels = clip_pixels(meme.frame, clip.spec)
+        (picture,) = self._runner.answer([clip.request(pixels)])
+        caption, *described = self._runner.encode([meme.caption, *descriptions], self._head.encoder)
+        of_meme = HeadInputs(normalise(meme.caption), pixels, picture.output, caption.features)
+        batch = [replace(of_meme, interpretation_features=each.features) for each in described]
+        return np.asarray(self._head.probabilities(batch)[:, 1:].sum(axis=1))

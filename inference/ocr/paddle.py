@@ -8,7 +8,7 @@ import numpy as np
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from inference.arrays import Array
-from inference.budget import LINE, RECOGNISED_PIXEL, SEARCHED_PIXEL, UNMETERED, Budget
+from inference.budget import LINE, RECOGNISED_PIXEL, SEARCHED_PIXEL, Budget
 from inference.ocr.jobs import Job
 from inference.ocr.lines import Line
 from inference.ocr.shapes import OcrGraph
@@ -42,7 +42,7 @@ class Detector:
         self._graph = graph
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
-    def find(self, pixels: Array, scale: float, budget: Budget = UNMETERED) -> Job[Found]:
+    def find(self, pixels: Array, scale: float, budget: Budget) -> Job[Found]:
         """A tall strip goes in overlapping panels: in one piece, the model overlooks its sparse text."""
         height = len(pixels)
         # The model takes 200 bytes a pixel, so a wide picture goes in panels too.
@@ -73,11 +73,11 @@ class Recogniser:
         # An older bundle has the recogniser as PaddleOCR ships it.
         self._skimmed_height = _LINE_HEIGHT if graph.any_size.input_shape[2] == _LINE_HEIGHT else _SKIMMED_HEIGHT
 
-    def read(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
+    def read(self, crop: Array, tally: Budget) -> Job[tuple[str, float]]:
         """The text of one upright line, and the mean probability of its characters."""
         return self._read(crop, crop.shape[1] * _LINE_HEIGHT / crop.shape[0], _LINE_HEIGHT, tally)
 
-    def skim(self, crop: Array, tally: Budget = UNMETERED) -> Job[tuple[str, float]]:
+    def skim(self, crop: Array, tally: Budget) -> Job[tuple[str, float]]:
         """The same from little over half the pixels, which is what the model's time goes by."""
         margin = round(_SKIMMED_MARGIN * len(crop))
         width = _SKIMMED_WIDTH * crop.shape[1] * _LINE_HEIGHT / crop.shape[0]

@@ -13,11 +13,11 @@ from PIL import Image
 
 from inference import limits
 from inference.arrays import Array
-from inference.budget import CROPPED_PIXEL, UNMETERED, Budget, OverBudget
+from inference.budget import CROPPED_PIXEL, Budget, OverBudget, current
 from inference.languages.catalogue import ENGLISH, identify, is_listed, language_of
 from inference.ocr import cyrillic, devanagari, prepare
 from inference.ocr.bent import read_bent
-from inference.ocr.jobs import Job, Runner, one_by_one
+from inference.ocr.jobs import Job, RunJobs, one_by_one
 from inference.ocr.legibility import LEGIBLE, SURE, has_unread_caption, is_legible, may_be_devanagari, unclear_lines
 from inference.ocr.lines import Line, blocks
 from inference.ocr.paddle import Detector, Found, Recogniser
@@ -55,16 +55,16 @@ class Caption:
 
 
 class CaptionReader:
-    def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, run: Runner = one_by_one) -> None:
+    def __init__(self, open_graph: Callable[[str], OcrGraph], tesseract: str, run: RunJobs = one_by_one) -> None:
         """All the heavy work goes through `run`."""
         self._detector = Detector(open_graph(DETECT))
         self._recogniser = Recogniser(open_graph(RECOGNISE))
         self._run = run
         self.tesseract = Tesseract(tesseract)
 
-    def read(self, image: Image.Image, budget: Budget = UNMETERED) -> Caption:
+    def read(self, image: Image.Image) -> Caption:
         """Reads the largest lines first. If not all fit the budget, it is left overdrawn."""
-        pixels = np.asarray(image)
+        pixels, budget = np.asarray(image), current()  # The jobs run on other threads, so they are handed it.
         lines: list[Line] = []
         unclear: Sequence[Line] = ()
         is_unread = False

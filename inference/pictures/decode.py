@@ -53,7 +53,7 @@ _UPRIGHT = {
 _ON_ITS_SIDE = {5, 6, 7, 8}
 _RECOLOURED = "recoloured"
 
-Frame = tuple[Image.Image, Size]
+Decoded = tuple[Image.Image, Size]
 """With the upright size of the frame that it was reduced from."""
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
@@ -131,11 +131,11 @@ class Picture:
         """Every frame, upright, in a browser's colours, as RGB or, if any of it is transparent, RGBA."""
         return (frame for frame, _ in self._decoded(range(self.frame_count), reduced=False))
 
-    def reduced_frames(self, *, every: bool = True, only: Collection[int] = (0,)) -> Iterator[Frame]:
+    def reduced_frames(self, *, every: bool = True, only: Collection[int] = (0,)) -> Iterator[Decoded]:
         """All the frames, or else `only` those, no larger than the models need. See `as_shown` for their colours."""
         return self._decoded(range(self.frame_count) if every else only, reduced=True)
 
-    def _decoded(self, indices: Collection[int], *, reduced: bool) -> Iterator[Frame]:
+    def _decoded(self, indices: Collection[int], *, reduced: bool) -> Iterator[Decoded]:
         if self.header.first_cost > MOST_FOR_DECODING:
             raise BadPost("image_too_large", "decoding the picture is more work than a post may cost")
         *earlier, last = sorted(indices)
@@ -148,7 +148,7 @@ class Picture:
             del image  # A decoder holds several copies of its canvas, for as long as it lives.
             yield frame
 
-    def _frame(self, image: Image.Image, index: int, reduced: bool, recolours: Sequence[Recolour]) -> Frame:
+    def _frame(self, image: Image.Image, index: int, reduced: bool, recolours: Sequence[Recolour]) -> Decoded:
         if self.frame_count > 1:  # The still of a HEIF file that viewers show need not be its first.
             image.seek(index)
         check_size(image.size, self.pixels)

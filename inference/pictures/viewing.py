@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from inference.budget import HASHED_PIXEL, HASHED_VIEW, MEGA, MOST_FOR_DECODING, Budget
+from inference import budget
+from inference.budget import HASHED_PIXEL, HASHED_VIEW, MEGA, MOST_FOR_DECODING
 from inference.pictures import sampling
-from inference.pictures.decode import Frame, Picture
+from inference.pictures.decode import Decoded, Picture
 from inference.pictures.header import Size
 from inference.pictures.scaling import reduction
 
@@ -24,7 +25,7 @@ class Viewing:
     has_shown_all: bool = False
     """Known once `frames` has ended: nothing that a viewer would see was left out."""
 
-    def frames(self) -> Iterator[Frame | None]:
+    def frames(self) -> Iterator[Decoded | None]:
         """A `None` is a pause, in which the thread that decodes can turn to other posts."""
         picture, is_all = self.picture, self.depth == "whole"
         if not (is_all and _is_animation(picture)):
@@ -44,18 +45,18 @@ class Viewing:
         self.has_shown_all = is_all
 
 
-def plan(pictures: Mapping[int, Picture], budget: Budget) -> dict[int, Viewing]:
+def plan(pictures: Mapping[int, Picture]) -> dict[int, Viewing]:
     """Pays for every picture's first frame, then for its others, cheapest first. The result has the stills first."""
     viewings = {index: Viewing(pictures[index]) for index in sorted(pictures, key=lambda i: pictures[i].frame_count)}
-    room = min(budget.left, MOST_FOR_DECODING)
+    room = min(budget.current().left, MOST_FOR_DECODING)
     for viewing in sorted(viewings.values(), key=lambda each: _first_cost(each.picture)):
         if (cost := _first_cost(viewing.picture)) <= room:
             viewing.depth, room = "first", room - cost
-            budget.charge(cost)
+            budget.current().charge(cost)
     for viewing in sorted(viewings.values(), key=lambda each: _further_cost(each.picture)):
         if viewing.depth == "first" and (cost := _further_cost(viewing.picture)) <= max(room, 0):
             viewing.depth, room = "whole", room - cost
-            budget.charge(cost)
+            budget.current().charge(cost)
     return viewings
 
 

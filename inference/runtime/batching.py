@@ -5,37 +5,28 @@ A GPU gains so much from a full batch that one with room left waits for as long 
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Generic, TypeVar
 
 from inference.runtime.device import Runtime
 from inference.runtime.pool import ModelPool
+from inference.runtime.requests import Model
 
 In = TypeVar("In")
 Out = TypeVar("Out")
 
 
 class Batcher(Generic[In, Out]):
-    def __init__(
-        self,
-        runtime: Runtime,
-        stage: str,
-        run: Callable[[Sequence[In]], Sequence[Out]],
-        most: int,
-        kind: Callable[[In], Hashable] = lambda item: None,
-        pool: ModelPool | None = None,
-    ) -> None:
-        """Only items of one `kind` go together."""
-        self._runtime, self._stage, self._run, self._kind = runtime, stage, run, kind
-        self._pool, self.most = pool or runtime.pool, most
+    def __init__(self, runtime: Runtime, model: Model, pool: ModelPool) -> None:
+        self._runtime, self._model, self._pool, self.most = runtime, model, pool, model.batch_size
         self._waiting: dict[Hashable, list[tuple[In, Future[Out]]]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def submit(self, items: Sequence[In], *, urgent: bool = False) -> list[Future[Out]]:
         futures: list[Future[Out]] = [Future() for _ in items]
-        kinds = [(urgent, self._kind(item)) for item in items]
+        kinds = [(urgent, self._model.shape(item)) for item in items]
         with self._lock:
             for kind, item, future in zip(kinds, items, futures, strict=True):
                 self._waiting[kind].append((item, future))
@@ -45,10 +36,6 @@ class Batcher(Generic[In, Out]):
                 else:
                     self._pool.submit(turn, urgent=urgent)
         return futures
-
-    def map(self, items: Sequence[In], *, urgent: bool = False) -> list[Out]:
-        """Never call it from the pool, which would wait for itself."""
-        return [future.result() for future in self.submit(items, urgent=urgent)]
 
     def _take_turn(self, kind: Hashable, own: Future[Out]) -> None:
         """Each item has a turn, which does nothing if an earlier one took the item along."""
@@ -79,13 +66,13 @@ class Batcher(Generic[In, Out]):
     def _run_halving(self, items: Sequence[In]) -> Sequence[Out]:
         """A batch that runs out of memory is halved, and later ones stay that small."""
         try:
-            with self._runtime.stopwatch(self._stage):
-                results = self._run(items)
+            with self._runtime.stopwatch(self._model.stage):
+                results = self._model.run(items)
         except MemoryError:
             if len(items) == 1:
                 raise
             half = len(items) // 2
             self.most = min(self.most, half)
             return [*self._run_halving(items[:half]), *self._run_halving(items[half:])]
-        self._runtime.stopwatch.report_batch(self._stage, len(items))
+        self._runtime.stopwatch.report_batch(self._model.stage, len(items))
         return results

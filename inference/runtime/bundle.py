@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from inference.errors import SetupError, summarise
 from inference.runtime.normalisation import normalisation_version
-from inference.scores import FORMULAS, HARM, PROMPTS
+from inference.scores import ABUSE, HARM, PROMPTS
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -79,7 +79,7 @@ class Manifest(_Frozen):
 
     @property
     def score_names(self) -> set[str]:
-        return {*TEXT_OUTPUTS[self.text_version], *FORMULAS, *PROMPTS, *(head.score_name for head in self.heads)}
+        return {*TEXT_OUTPUTS[self.text_version], ABUSE.name, *PROMPTS, *(head.score_name for head in self.heads)}
 
 
 def older_text_graph(version: int) -> str:

@@ -1,4 +1,4 @@
-"""Opens a bundle's graphs on one device, each in its fastest form, and owns the threads that run them."""
+"""Opens a bundle's graphs on one device, each in its fastest form."""
 
 import contextlib
 import hashlib
@@ -14,12 +14,9 @@ from inference.errors import SetupError
 from inference.runtime import gpu
 from inference.runtime.bundle import FUSED, Bundle, graph_file
 from inference.runtime.graph import CPU, Graph
-from inference.runtime.pool import ModelPool
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
 
-# Threads that wait for a GPU use no core.
-_WAITING_FOR_A_GPU = 2
 POSTS_AT_ONCE = 128
 
 
@@ -36,8 +33,6 @@ class Runtime:
         self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
             settings.precision, settings.precision
         )
-        # Separate posts on a core each scale better than one post on all of them.
-        self.pool = ModelPool(self.cores + _WAITING_FOR_A_GPU * (self.device != "cpu"))
 
     @property
     def gpu_shapes(self) -> bool:

@@ -112,6 +112,17 @@ def respelled(token: Token, words: Sequence[str]) -> Iterable[Token]:
     return [token if text == token.text else replace(token, text=text)]
 
 
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """Put spans in order, and join those that overlap."""
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start < result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
+
+
 def without_repeats(tokens: Iterable[Token]) -> Iterator[Token]:
     """A row of one emoji, or of mentions, says no more than the first and would crowd out the words."""
     for (text, kind), run in itertools.groupby(tokens, key=lambda token: (token.text, token.kind)):

@@ -33,7 +33,7 @@ def measure_bare(
     runtime = Runtime(ensure_bundle(settings), settings, Stopwatch(lambda *timed: stages.append(timed)))
     models = Models(runtime)
     service, caching = (
-        ModerationService(runtime, models, settings.model_copy(update={"repost_cache_mb": size})) for size in (0, 64)
+        ModerationService(models, settings.model_copy(update={"repost_cache_mb": size})) for size in (0, 64)
     )
     figures = Figures(
         processor=processor, cores=runtime.cores, device=runtime.device, precision=runtime.precision_of("text")

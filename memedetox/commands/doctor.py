@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import typer
 
-from inference.detectors import text_scorer as scorer
+from inference.detectors import text_encoder
 from inference.detectors.clip import picture_profile
 from inference.errors import DependencyDown, SetupError
 from inference.interpret.opinion import Meme
@@ -19,7 +19,6 @@ from inference.runtime.device import Runtime
 from inference.runtime.parity import Reference
 from memedetox.inputs.samples import cat
 from memedetox.startup import ensure_bundle, load_settings
-from moderation.policy.rules import Policy
 from moderation.settings import ModerationSettings
 
 # Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
@@ -56,12 +55,10 @@ def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
     yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
     if runtime.why_not_gpu:
         yield False, runtime.why_not_gpu
-    for gap in Policy.load(settings.policy).gaps(bundle.manifest.score_names):
-        yield None, gap
     references = Reference.all_in(bundle)
     if not references:
         yield False, "the bundle has only fp32 graphs, and nothing to check them against: build it again"
-    profiles = {"clip-picture": picture_profile(bundle.manifest.clip), "text": scorer.PROFILE}
+    profiles = {"clip-picture": picture_profile(bundle.manifest.clip), "text": text_encoder.PROFILE}
     for name, reference in references.items():
         profile = profile_of(reference.inputs["x"].shape[2:]) if name.startswith("ocr-") else profiles.get(name)
         graph, precision = runtime.graph(name, threads=1, profile=profile), runtime.precision_of(name)

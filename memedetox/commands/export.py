@@ -4,12 +4,11 @@ from typing import Annotated
 import typer
 
 from exporters.sources import cached_bundle
-from inference.detectors.models import Models
 from inference.errors import SetupError
 from inference.runtime import gpu
 from inference.runtime.bundle import MANIFEST, Bundle
-from inference.runtime.device import Runtime
 from memedetox.startup import load_settings
+from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 
 
@@ -33,5 +32,5 @@ def export(
     bundle = build_bundle((out or shipped).resolve(), head or (), donor)
     if tensorrt:
         typer.echo("Building TensorRT engines, which can take 20 minutes", err=True)
-        Models(Runtime(bundle, settings))
+        ModerationService.load(bundle, settings)
     typer.echo(bundle.folder)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from inference.interpret.lime import WORD
-from inference.text.lists.lexicon import merged
+from inference.text.tokens import joined
 from memedetox.pages.render import write_page
 from memedetox.pages.report import Marked, in_pieces, thumbnail
 from moderation.explanations import Explanation, MarkedText, WeighedInterpretation
@@ -40,7 +40,7 @@ def write_explanations(entries: Sequence[ShownExplanation], folder: Path) -> Pat
 
 
 def _marked(words: MarkedText) -> Marked:
-    return in_pieces(words.text, merged(mark.span for mark in words.marked))
+    return in_pieces(words.text, joined(mark.span for mark in words.marked))
 
 
 def _shaded(weighed: WeighedInterpretation) -> list[tuple[str, float]]:

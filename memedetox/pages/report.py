@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from inference.arrays import Array
-from inference.detox.edits import Span
 from inference.errors import BadPost
 from inference.pictures.decode import Picture, on_background
+from inference.text.tokens import Span
 from moderation.posts.messages import Blur, Cleaned, JudgedMedia, Verdict
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import ModeratedPost
@@ -37,9 +37,9 @@ class Case:
     def of(cls, moderated: ModeratedPost) -> "Case":
         if moderated.cleaned is None:
             return cls(moderated.post, moderated.verdict)
-        findings = moderated.cleaned.cleaning.findings.items()
-        marked = {part: (found.text, found.marked) for part, found in findings}
-        heat = {part: found.combined_heat for part, found in findings}
+        causes = moderated.cleaned.cleaning.causes.items()
+        marked = {part: (found.text, found.marked) for part, found in causes}
+        heat = {part: found.combined_heat for part, found in causes}
         return cls(moderated.post, moderated.verdict, moderated.cleaned.record, marked, heat)
 
     @classmethod

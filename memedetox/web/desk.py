@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from inference.detox.edits import Span
 from inference.detox.words import sentences
 from inference.errors import BadPost
+from inference.running.runner import CLEANINGS_AT_ONCE
 from inference.runtime.device import POSTS_AT_ONCE
+from inference.text.tokens import Span
 from memedetox.web.refusals import busy
 from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
@@ -19,7 +20,7 @@ from moderation.operations.metrics import Metrics
 from moderation.operations.self_check import FAILED, SelfCheck
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import Content, ReceivedPost, read_post
-from moderation.service import CLEANINGS_AT_ONCE, JudgedPost, ModeratedPost, ModerationService
+from moderation.service import JudgedPost, ModeratedPost, ModerationService
 
 In = TypeVar("In")
 Out = TypeVar("Out")

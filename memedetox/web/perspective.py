@@ -1,6 +1,5 @@
 """Perspective API's `comments:analyze`."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -9,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from inference import limits
-from inference.detox.edits import Span
 from inference.errors import BadPost
 from inference.languages.catalogue import LANGUAGES
+from inference.text.tokens import Span
 from memedetox.web.desk import Desk
 from memedetox.web.lenient_json import as_strict_json
 from memedetox.web.refusals import Refusal, bad_post, parsed
@@ -136,7 +135,7 @@ async def answer(desk: Desk, body: bytes) -> AnalyzeCommentResponse:
             raise _language_refusal(next(iter(wanted)), unsupported, asked, detected)
         wanted = {}
     summary = {name: _score(name, verdict.scores) for name in wanted}
-    is_whole = math.isfinite(whole.cost)
+    is_whole = whole.facts.is_whole
     # The scores of a part are only a lower bound. But a refusal would let through what is known to be harmful.
     if not (is_whole or any(summary[name].value >= max(least, _PLAINLY_HARMFUL) for name, least in wanted.items())):
         raise _too_long()
@@ -211,7 +210,7 @@ def _language_refusal(attribute: str, unsupported: list[str], asked: list[str] |
     return Refusal(400, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", problem, languageNotSupportedByAttributeError=cause)
 
 
-async def _by_sentence(desk: Desk, text: str, whole: Judgement) -> dict[Span, Mapping[str, float]]:
+async def _by_sentence(desk: Desk, text: str, whole: Judgement) -> Mapping[Span, Mapping[str, float]]:
     scores = {}
     for span, judged in (await desk.examine_sentences(text, whole)).items():
         if isinstance(judged, BadPost):

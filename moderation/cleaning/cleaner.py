@@ -2,35 +2,33 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
-from inference import limits
-from inference.budget import Budget, OverBudget
-from inference.detectors.categories import Categories
-from inference.detectors.models import Models
-from inference.detectors.results import ScoredPart
+from inference import budget, limits
+from inference.budget import OverBudget
+from inference.detectors.categories import Category
 from inference.detox.edits import TextEdit, apply, shifted
-from inference.detox.words import MOST_PASSAGES, Passage
+from inference.detox.heat import HeatMaps
+from inference.detox.words import MOST_SENTENCES, MarkedSentence
 from inference.errors import BadPost, DependencyDown, SetupError
 from inference.lettering.style import CannotSet
 from inference.ocr.lines import Box
 from inference.pictures.decode import Picture
 from inference.pictures.encode import encode, encoding_cost
 from inference.pictures.viewing import weight
-from inference.scores import HATE, LIKELY, MESSAGE_SCORES, SYMBOL_SCORES, THREAT, WORD_SCORES
-from inference.text.lists.lexicon import PREFIX
+from inference.running.results import ScoredPart, scores_of
+from inference.scores import ALLOWED
 from inference.text.normalise import normalise
-from inference.timing import Stopwatch
-from moderation.cleaning.locate import Findings, Locator
+from moderation.cleaning.locate import Causes, causes_in
 from moderation.cleaning.outcome import Cleaning, Edit
 from moderation.cleaning.retouch import FramePlan, Retouch, ViewPlan
 from moderation.cleaning.wording import WordingChooser
 from moderation.judging.judge import Judge
 from moderation.judging.judgement import Judgement, PictureJudgement
-from moderation.policy.rulebook import BLOCK_LIST, Rulebook
+from moderation.policy.whole_post import BLOCK_LIST, counted
 from moderation.posts.messages import WithheldReason
 
 MOST_FRAMES = 48
@@ -40,7 +38,7 @@ _WEIGHT = 2
 
 log = logging.getLogger("moderation")
 
-_Options = Callable[[tuple[Passage, ...]], list[list[TextEdit]]]
+_Options = Callable[[tuple[MarkedSentence, ...]], list[list[TextEdit]]]
 
 
 class _WithheldError(Exception):
@@ -50,22 +48,17 @@ class _WithheldError(Exception):
 
 @dataclass(frozen=True)
 class Cleaner:
-    """The service makes one for each post. `budget` is what judging the post has left."""
+    """The service makes one for each post. It spends the current budget: what judging the post has left."""
 
     _judge: Judge
-    _rulebook: Rulebook
-    _locator: Locator
     _wording: WordingChooser
-    _models: Models
-    _categories: Categories
-    _stopwatch: Stopwatch
-    _budget: Budget
+    _heat_maps: HeatMaps
 
-    def clean(self, text: str | None, before: Judgement) -> Cleaning:
+    def clean(self, before: Judgement) -> Cleaning:
         """Any failure withholds the post. Only `SetupError` is raised."""
-        cleaning, reason = Cleaning(text=text), None
+        cleaning, reason = Cleaning(text=before.text.part.text if before.text else None), None
         try:
-            self._clean(text, before, cleaning)
+            self._clean(before, cleaning)
         except _WithheldError as withheld:
             reason = withheld.reason
         except CannotSet:
@@ -81,74 +74,65 @@ class Cleaner:
         except Exception:
             log.error("cleaning_failed", exc_info=True)
             reason = "unsupported"
-        return Cleaning(reason, findings=cleaning.findings) if reason else cleaning
+        return Cleaning(reason, causes=cleaning.causes) if reason else cleaning
 
-    def _clean(self, text: str | None, before: Judgement, cleaning: Cleaning) -> None:
+    def _clean(self, before: Judgement, cleaning: Cleaning) -> None:
         # An animation repeats its caption, and must get the same new words in every frame.
         options = cache(self._wording.options)
         self._refuse_to_launder([before.text] if before.text else [])
         if before.decision.rule == BLOCK_LIST:  # Listed since it was flagged. An edit would only disguise it.
             raise _WithheldError("still_harmful")
-        unlisted = [each for each in before.pictures if not self._is_listed(each)]
-        self._refuse_to_launder([view for each in unlisted for view in self._counted(each)])
-        if self._budget.is_overdrawn:
-            raise OverBudget
-        part = self._clean_text(text, before.text, options, cleaning) if text and before.text else None
+        self._refuse_to_launder([view for each in before.pictures for view in self._counted(each)])
+        budget.spend(0)
+        part = self._clean_text(before.text, options, cleaning) if before.text else None
         pictures = []
         for index, each in enumerate(before.pictures):
             pictures.append(self._clean_picture(index, each, options, cleaning))
             if sum(len(done.picture.data) for done in pictures) > limits.POST_BYTES:
                 raise _WithheldError("too_large")
-        if part and cleaning.text and cleaning.edits:
-            pictures = [self._judge.beside(cleaning.text, part, each, self._budget) for each in pictures]
-            if self._budget.is_overdrawn:
-                raise OverBudget
-        cleaning.after = replace(self._judge.conclude(part, pictures), cost=self._budget.spent)
+        if part and cleaning.edits:
+            pictures = [self._judge.beside(part, each) for each in pictures]
+            budget.spend(0)
+        cleaning.after = self._judge.conclude(part, pictures)
         if cleaning.after.decision.action != "allow":
             raise _WithheldError("still_harmful")
 
     def _refuse_to_launder(self, parts: Sequence[ScoredPart]) -> None:
         """Another word or another group's name would lower the score of a harmful message, and leave it harmful."""
+        policy, harmless_below = self._judge.policy, self._judge.detectors.harmless_below
         for part in parts:
-            policy = self._rulebook.policy
-            if _has_harmful_message(part) or policy.fired(part.scores, "block"):
-                raise _WithheldError("still_harmful")
-            if policy.fired(part.scores) & SYMBOL_SCORES.keys() or _reaches(part, SYMBOL_SCORES):
+            is_harmful = any(part.scores.get(name, 0.0) >= least for name, least in harmless_below.items())
+            if is_harmful or policy.fired(part.scores) & harmless_below.keys() or policy.fired(part.scores, "block"):
                 raise _WithheldError("still_harmful")
             if part.caption.unread:
                 raise _WithheldError("unsupported")
 
-    def _is_listed(self, judged: PictureJudgement) -> bool:
-        return self._rulebook.allowed.has_file(judged.picture.sha256)
-
     def _counted(self, judged: PictureJudgement) -> list[ScoredPart]:
-        """Give the picture's views, with 0 for each score that a likeness to an allow-listed picture excuses."""
-        counts = self._rulebook.excused(judged.facts).scores
-        return [
-            replace(view, scores={name: score if name in counts else 0.0 for name, score in view.scores.items()})
-            for view in judged.views
-        ]
+        """Give the picture's views without what the allow list excuses, which for a listed file is all of them."""
+        counts = {each.score for each in counted(self._judge.policy, judged.facts)}
+        views = () if ALLOWED.name in judged.marks else judged.views
+        return [replace(view, findings=tuple(f for f in view.findings if f.score in counts)) for view in views]
 
     def _passes(self, part: ScoredPart) -> bool:
-        return self._rulebook.policy.decide(part.scores, unread=part.caption.unread).action == "allow"
+        return self._judge.policy.decide(part.scores, unread=part.caption.unread).action == "allow"
 
-    def _wordings(self, findings: Findings, options: _Options) -> list[list[TextEdit]]:
-        if len(findings.passages) > MOST_PASSAGES:
+    def _wordings(self, causes: Causes, options: _Options) -> list[list[TextEdit]]:
+        if len(causes.sentences) > MOST_SENTENCES:
             raise _WithheldError("too_large")
-        if not (wordings := options(tuple(findings.passages))):
+        if not (wordings := options(tuple(causes.sentences))):
             raise _WithheldError("still_harmful")
         return wordings
 
-    def _clean_text(self, text: str, part: ScoredPart, options: _Options, cleaning: Cleaning) -> ScoredPart:
+    def _clean_text(self, part: ScoredPart, options: _Options, cleaning: Cleaning) -> ScoredPart:
         if self._passes(part):
             return part
-        findings = cleaning.findings[None] = self._locator.in_text(text, part)
-        for edits in self._wordings(findings, options):
-            cleaning.text = apply(text, edits)
-            (judged,) = self._models.texts([cleaning.text], self._budget)
+        causes = cleaning.causes[None] = causes_in(self._judge, part, self._heat_maps)
+        for edits in self._wordings(causes, options):
+            cleaning.text = apply(causes.text, edits)
+            (judged,) = self._judge.texts([cleaning.text])
             # Rudeness can drown a threat, which shows once the post is polite.
             self._refuse_to_launder([judged])
-            if self._passes(judged) and judged.evidence.text.normalised.words:
+            if self._passes(judged) and normalise(cleaning.text).words:
                 cleaning.edits += [Edit(None, edit) for edit in edits]
                 return judged
         raise _WithheldError("still_harmful")
@@ -157,41 +141,40 @@ class Cleaner:
         self, index: int, before: PictureJudgement, options: _Options, cleaning: Cleaning
     ) -> PictureJudgement:
         picture, listed = before.picture, before.text
-        if self._is_listed(before):
+        if ALLOWED.name in before.marks:
             bare = picture.stripped() or self._encoded_again(picture)
-            return replace(before, picture=bare, listed_as=picture.sha256)
+            return replace(before, picture=bare)
         if picture.frame_count > 1:
             _check_animation(picture)
-            before = self._judge.judge_every_frame(picture, self._budget)
+            before = self._judge.every_frame(picture)
             self._refuse_to_launder(before.views)
         views = self._counted(before)
         if all(map(self._passes, views)) and (same := picture.stripped()):
-            return replace(before, picture=same)
+            return self._judge.looked_up(same, before.scored)
         if picture.header.profiles:  # An edit can suit only one colouring, so a browser's is put into the pixels.
             picture = self._encoded_again(picture)
-            views = self._counted(self._judge.judge_every_frame(picture, self._budget))
+            views = self._counted(self._judge.every_frame(picture))
             self._refuse_to_launder(views)
-        frames = [
-            FramePlan([self._plan(view, options) for view in own]) for _, own in groupby(views, lambda view: view.frame)
-        ]
-        found = [plan.findings for frame in frames for plan in frame.plans]
-        cleaning.findings[index] = max(found, key=lambda findings: len(findings.passages) + len(findings.heat))
+        by_frame = groupby(views, lambda view: view.frame.number)
+        frames = [FramePlan([self._plan(view, options) for view in own]) for _, own in by_frame]
+        found = [plan.causes for frame in frames for plan in frame.plans]
+        cleaning.causes[index] = max(found, key=lambda causes: len(causes.sentences) + len(causes.heat))
         after, boxes = self._retouch_until_clean(picture, frames)
         cleaning.blur_width = max(cleaning.blur_width, *(frame.width for frame in frames))
         # Spans count in the verdict's text, which lists the captions of the sampled frames.
         rewrites = (
-            shifted(plan.edits(frame.attempt), listed.index(plan.findings.text))
+            shifted(plan.edits(frame.attempt), listed.index(plan.causes.text))
             for frame in frames
             for plan in frame.plans
-            if plan.findings.text in listed
+            if plan.causes.text in listed
         )
         changes: list[TextEdit | Box] = [*boxes, *(edit for edits in rewrites for edit in edits)]
         cleaning.edits += [Edit(index, change) for change in dict.fromkeys(changes)]
         return after
 
     def _plan(self, view: ScoredPart, options: _Options) -> ViewPlan:
-        findings = self._locator.in_view(view)
-        return ViewPlan(view, findings, self._wordings(findings, options))
+        causes = causes_in(self._judge, view, self._heat_maps)
+        return ViewPlan(view, causes, self._wordings(causes, options))
 
     def _encoded_again(self, picture: Picture) -> Picture:
         return self._rendered(picture, [FramePlan([])] * picture.frame_count)[0]
@@ -200,11 +183,12 @@ class Cleaner:
         """Frames at their full size exist only in here, where nothing is waited for."""
         if like.frame_count > 1:
             _check_animation(like)
-        self._budget.spend(encoding_cost(like))
+        budget.spend(encoding_cost(like))
+        objects = [each.scores[0].name for each in self._judge.detectors.all if isinstance(each, Category)]
         pixels = max(weight(like), _WEIGHT * sum(map(math.prod, like.header.sizes)))
-        with self._models.limiter.admitting(pixels), self._stopwatch("redraw"):
+        with self._judge.runner.limiter.admitting(pixels), self._judge.runner.models.runtime.stopwatch("redraw"):
             rendered = [
-                Retouch(frame, plan.plans, plan.attempt, plan.width, self._budget).render(self._categories)
+                Retouch(frame, plan.plans, plan.attempt, plan.width).render(objects)
                 for frame, plan in zip(like.frames(), plans, strict=True)
             ]
             if len({frame.size for frame, _ in rendered}) > 1:  # No format that browsers show has pages.
@@ -214,9 +198,9 @@ class Cleaner:
     def _retouch_until_clean(self, like: Picture, frames: Sequence[FramePlan]) -> tuple[PictureJudgement, list[Box]]:
         while True:
             picture, boxes = self._rendered(like, frames)
-            after = self._judge.judge_every_frame(picture, self._budget)
-            fired = self._rulebook.policy.fired(self._rulebook.excused(after.facts).scores)
-            in_picture = {name for name in fired if name not in WORD_SCORES and not name.startswith(PREFIX)}
+            after = self._judge.every_frame(picture)
+            fired = self._judge.policy.fired(scores_of(counted(self._judge.policy, after.facts)))
+            in_picture = {name for name in fired if self._judge.detectors.scores[name].looks_at == "picture"}
             words = bool(fired - in_picture) or any(view.caption.unread for view in after.views)
             words = words or _old_words_show(frames, after) or not all(each.reads_back(after.text) for each in frames)
             if not (fired or words):
@@ -225,16 +209,6 @@ class Cleaner:
             steps = [frame.escalate(words=words, picture=bool(in_picture)) for frame in frames]
             if not any(steps):
                 raise _WithheldError("still_harmful")
-
-
-def _has_harmful_message(part: ScoredPart) -> bool:
-    if THREAT.name not in part.scores:  # Text model 1, whose scores the stricter thresholds were not chosen for.
-        return part.scores[HATE.name] >= LIKELY
-    return _reaches(part, MESSAGE_SCORES)
-
-
-def _reaches(part: ScoredPart, thresholds: Mapping[str, float]) -> bool:
-    return any(part.scores.get(name, 0.0) >= threshold for name, threshold in thresholds.items())
 
 
 def _check_animation(picture: Picture) -> None:
@@ -251,7 +225,7 @@ def _old_words_show(frames: Sequence[FramePlan], after: PictureJudgement) -> boo
     removed, kept = set(), set()
     for frame in frames:
         for plan in frame.plans:
-            text = plan.findings.text
-            removed |= {word for start, end in plan.findings.marked for word in words(text[start:end])}
+            text = plan.causes.text
+            removed |= {word for start, end in plan.causes.marked for word in words(text[start:end])}
             kept |= words(apply(text, plan.edits(frame.attempt)))
     return bool((removed - kept) & words(after.text))

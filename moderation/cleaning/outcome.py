@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from inference.detox.edits import TextEdit
 from inference.ocr.lines import Box
-from moderation.cleaning.locate import Findings
+from moderation.cleaning.locate import Causes
 from moderation.judging.judgement import Judgement
 from moderation.posts.messages import WithheldReason
 
@@ -25,6 +25,6 @@ class Cleaning:
     text: str | None = None
     after: Judgement | None = None
     edits: list[Edit] = field(default_factory=list)
-    findings: dict[int | None, Findings] = field(default_factory=dict)
+    causes: dict[int | None, Causes] = field(default_factory=dict)
     blur_width: int = 0
     """The furthest that any blur had to be widened."""

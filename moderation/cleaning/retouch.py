@@ -1,19 +1,18 @@
 """One frame being cleaned: what was found in it, and how hard the next try goes at it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from PIL import Image
 
-from inference.budget import Budget
-from inference.detectors.results import ScoredPart
 from inference.detox.blur import WIDTHS, blur, cover, region
 from inference.detox.edits import TextEdit, apply
 from inference.detox.redraw import edits_by_line, redraw
 from inference.ocr.lines import Box
 from inference.pictures.decode import BACKGROUNDS
-from moderation.cleaning.locate import Findings
+from inference.running.results import ScoredPart
+from moderation.cleaning.locate import Causes
 
 _MISREAD = 0.15
 
@@ -21,7 +20,7 @@ _MISREAD = 0.15
 @dataclass(frozen=True)
 class ViewPlan:
     view: ScoredPart
-    findings: Findings
+    causes: Causes
     wordings: Sequence[Sequence[TextEdit]]
 
     def edits(self, attempt: int) -> Sequence[TextEdit]:
@@ -41,7 +40,7 @@ class FramePlan:
     def escalate(self, *, words: bool, picture: bool) -> bool:
         """Go one step further on whatever still failed, and say whether there was a step left."""
         more_words = words and any(self.attempt < len(plan.wordings) and plan.edits(0) for plan in self.plans)
-        more_blur = picture and self.width + 1 < len(WIDTHS) and any(plan.findings.heat for plan in self.plans)
+        more_blur = picture and self.width + 1 < len(WIDTHS) and any(plan.causes.heat for plan in self.plans)
         self.attempt += more_words
         self.width += more_blur
         return more_words or more_blur
@@ -71,7 +70,6 @@ class Retouch:
     plans: Sequence[ViewPlan]
     attempt: int = 0
     width: int = 0
-    budget: Budget = field(default_factory=Budget)
 
     def render(self, objects: Collection[str]) -> tuple[Image.Image, list[Box]]:
         """`objects` names the scores for things in the picture, which are blurred even where words cover them."""
@@ -86,18 +84,17 @@ class Retouch:
                     edits,
                     grey=grey,
                     in_place=self.attempt > 0,
-                    budget=self.budget,
                 )
                 redrawn.add(caption.text)
-            for score, heat in plan.findings.heat.items():
+            for score, heat in plan.causes.heat.items():
                 spared = [] if score in objects else [line.box for line in caption.lines]
-                result, blurred = blur(result, region(heat, self.width), spared, self.budget)
+                result, blurred = blur(result, region(heat, self.width), spared)
                 boxes += blurred
         captions = [plan.view.caption for plan in self.plans]
         unclear = list(dict.fromkeys(line for caption in captions for line in caption.unclear))
         # Nobody knows what these lines say, in a frame that was bad enough to need an edit.
         if unclear and result is not self.frame:
             read = [line.box for each in captions for line in each.lines if not (line.bent or line in unclear)]
-            result, covered = cover(result, unclear, read, self.budget)
+            result, covered = cover(result, unclear, read)
             boxes += covered
         return result, boxes

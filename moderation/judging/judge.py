@@ -1,50 +1,58 @@
-"""Judges a post: checks its limits, has the models score each part within the budget, and applies the policy."""
+"""Judges a post in three steps: extract its parts, detect, and decide."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from inference import limits
-from inference.budget import MOST_FOR_ALLOW_LISTED, OVER_BUDGET, WORK, Budget
-from inference.detectors.categories import Categories
-from inference.detectors.models import Models
-from inference.detectors.results import FrameReading, ScoredContent, ScoredPart
+from inference import budget, limits
+from inference.budget import MOST_FOR_ALLOW_LISTED, WORK, Budget
+from inference.detectors.catalogue import Detectors
 from inference.errors import BadPost, DependencyDown, SetupError
 from inference.languages.learnt import UNNAMED
+from inference.parts import File, FrameReading, Passage
 from inference.pictures.decode import Picture
 from inference.pictures.viewing import Viewing, hashing_cost, plan, weight
-from inference.scores import CLASSES, class_of, highest
-from moderation.judging.judgement import Judgement, PictureJudgement
+from inference.running.results import ScoredContent, ScoredPart
+from inference.running.runner import Runner
+from inference.scores import ALLOWED
+from moderation.judging.judgement import Judgement, PictureJudgement, class_of
 from moderation.judging.languages import language_of_post
-from moderation.judging.reposts import RepostCache
 from moderation.policy.deciding import UNKNOWN_LANGUAGE
-from moderation.policy.rulebook import Rulebook
+from moderation.policy.rules import Policy
+from moderation.policy.whole_post import Facts, decide
 from moderation.posts.reading import Content, blaming, require_few_pictures
 
-_Known = Mapping[str, Sequence[FrameReading]]
-_NO_CACHE = RepostCache(0)
 _MORE_THAN_ALONE = 0.05
 
 log = logging.getLogger("moderation")
 
 
+@dataclass(frozen=True)
 class Judge:
-    """The service makes one for each post, with the rules that apply to that post."""
+    """The service makes one for each post. `policy` has only the rules that apply to that post."""
 
-    def __init__(self, models: Models, rulebook: Rulebook, categories: Categories) -> None:
-        self._models, self._rulebook, self._categories = models, rulebook, categories
-        self._picture = partial(models.picture, disguises=rulebook.blocked.has_looks)
+    runner: Runner
+    detectors: Detectors
+    policy: Policy
+    cached: bool = False
+    """Whether to use the repost cache, which keeps no pixels."""
 
     def judge(
-        self, content: Content | BadPost, cache: RepostCache = _NO_CACHE, known: _Known | None = None
+        self,
+        content: Content | BadPost,
+        known: Mapping[str, Sequence[FrameReading]] | None = None,
+        text: ScoredContent | None = None,
     ) -> Judgement | BadPost:
-        """With a `cache` the judgement has no evidence. `known` has earlier readings, by each file's SHA-256."""
+        """Judge a post within its own budget. Only `SetupError` and `DependencyDown` are raised.
+
+        `known` has earlier readings of its pictures, by each file's SHA-256. `text` is its text, if that is scored.
+        """
         if isinstance(content, BadPost):
             return content
         try:
-            return self._judge(content, cache, known or {})
+            with budget.spending(Budget(WORK)):
+                return self._judge(content, known or {}, text)
         except BadPost as error:
             # A copy has no traceback, which would keep the decoded pixels alive.
             return BadPost(error.code, error.message, error.media)
@@ -54,105 +62,95 @@ class Judge:
             log.error("judging_failed", exc_info=True)
             return BadPost("internal_error", f"judging the post failed unexpectedly ({type(error).__name__})")
 
-    def judge_every_frame(self, picture: Picture, budget: Budget) -> PictureJudgement:
-        """Raises `OverBudget` unless all of them fit."""
-        budget.spend(picture.header.cost + hashing_cost(picture.header.sizes))
-        scored = self._picture(picture.reduced_frames(every=True), weight(picture), self._categories, budget.left)
-        budget.spend(scored.cost)
-        return PictureJudgement.of(picture, scored)
+    def texts(self, texts: Sequence[str]) -> list[ScoredPart]:
+        """Score texts as posts' texts are. Raises `OverBudget`."""
+        return self.runner.passages(map(Passage, texts), self.detectors)
 
-    def beside(
-        self, text: str, alone: ScoredPart, judged: PictureJudgement, budget: Budget, cache: RepostCache = _NO_CACHE
-    ) -> PictureJudgement:
-        """Add to a picture's scores what arises from the post's text together with it."""
+    def whole_scores(self, texts: Sequence[str], scores: Collection[str]) -> list[Mapping[str, float]]:
+        """Give at least these scores for each text, read only as a whole. Raises `OverBudget`."""
+        passages = (Passage(text, in_pieces=False) for text in texts)
+        return [each.scores for each in self.runner.passages(passages, self.detectors.giving(scores))]
+
+    def every_frame(self, picture: Picture) -> PictureJudgement:
+        """Judge all of a picture's frames, and not only a sample. Raises `OverBudget`."""
+        budget.spend(picture.header.cost + hashing_cost(picture.header.sizes))
+        scored = self.runner.frames(picture.reduced_frames(every=True), weight(picture), self.detectors)
+        budget.spend(0)
+        return self.looked_up(picture, scored)
+
+    def looked_up(self, picture: Picture, scored: ScoredContent) -> PictureJudgement:
+        """Add to a picture's scores the marks that the policy's lists give its file."""
+        marks = self.runner.marks(File(picture.sha256, scored.hashes), self.detectors)
+        return PictureJudgement(picture, scored, marks)
+
+    def beside(self, text: ScoredPart, judged: PictureJudgement) -> PictureJudgement:
+        """Add to a picture's findings what arises from the post's text together with it."""
         if not judged.views:
             return judged
-        score = partial(self._models.beside, text, judged.views, budget.left)
-        scope = f"beside {judged.picture.sha256} {self._rulebook.lexicon.digest}"
-        together = (
-            cache.recall(scope, text.encode(errors="replace"), score, budget.left) if judged.is_whole else score()
-        )
-        budget.charge(together.cost)
-        if not together.is_whole:
-            return replace(judged, is_whole=False)
-        views = (_raised(view, both, alone) for view, both in zip(judged.views, together.views, strict=True))
-        return replace(judged, views=tuple(views))
+        cached_as = judged.picture.sha256 if self.cached and judged.scored.is_whole else None
+        together = self.runner.beside(text.part.text, [view.frame for view in judged.views], self.detectors, cached_as)
+        views = []
+        for view, both in zip(judged.views, together.views, strict=True):
+            # What the text says by itself is not laid at the picture's door.
+            new = (each for each in both.findings if each.value > text.scores.get(each.score, -1) + _MORE_THAN_ALONE)
+            views.append(replace(view, findings=(*view.findings, *new)))
+        is_whole = judged.scored.is_whole and together.is_whole
+        return replace(judged, scored=replace(judged.scored, views=tuple(views), is_whole=is_whole))
 
-    def conclude(self, text: ScoredPart | None, pictures: Sequence[PictureJudgement], written: str = "") -> Judgement:
-        """Apply the policy to parts that have their scores. `written` is the post's text."""
-        parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
-        found = language_of_post(written, parts, pictures, self._rulebook)
-        scores, language = text.scores if text else {}, found.main
-        decision = self._rulebook.decide(scores, [each.facts for each in pictures], found.unknown)
-        if decision.rule == UNKNOWN_LANGUAGE and found.unknown:
-            decision, language = replace(decision, media=found.media), found.unknown
+    def conclude(
+        self, text: ScoredPart | None, pictures: Sequence[PictureJudgement], *, is_whole: bool = True
+    ) -> Judgement:
+        """Apply the policy to parts that have their findings."""
+        found = language_of_post(text, pictures, self.policy)
+        own = text.findings if text else ()
+        facts = Facts(own, [each.facts for each in pictures], found.unknown, found.media, is_whole)
+        decision = decide(self.policy, facts)
+        language = found.unknown if decision.rule == UNKNOWN_LANGUAGE else found.main
         language = None if language == UNNAMED else language
-        post_class = min((part.post_class for part in parts), key=CLASSES.index, default=CLASSES[-1])
-        return Judgement(text, tuple(pictures), highest(part.scores for part in parts), post_class, language, decision)
+        parts = [*([text] if text else []), *(view for picture in pictures for view in picture.views)]
+        post_class, cost = class_of(parts, self.detectors.scores), budget.current().spent if is_whole else math.inf
+        return Judgement(text, tuple(pictures), facts, decision, post_class, language, cost)
 
-    def _judge(self, content: Content, cache: RepostCache, known: _Known) -> Judgement:
+    def _judge(
+        self, content: Content, known: Mapping[str, Sequence[FrameReading]], text: ScoredContent | None
+    ) -> Judgement:
         _check_limits(content)
         # Every header first, so that a picture past a limit costs no work on the others.
         pictures = {}
         for index, data in enumerate(content.pictures):
             with blaming(index):
                 pictures[index] = Picture.open(data)
-        listed = {index: each for index, each in pictures.items() if self._rulebook.allowed.has_file(each.sha256)}
-        budget, part, is_whole = Budget(WORK), None, True
+        marks = {index: self.runner.marks(File(each.sha256), self.detectors) for index, each in pictures.items()}
+        listed = {index: each for index, each in pictures.items() if ALLOWED.name in marks[index]}
         # Decoding and hashing are paid for first, so that no text or caption can keep a picture from the block list.
-        viewings = plan({index: each for index, each in pictures.items() if index not in listed}, budget)
-        if text := content.text:
+        viewings = plan({index: each for index, each in pictures.items() if index not in listed})
+        account = budget.current()
+        if content.text and not text:
             # No text may take more than half, so that the pictures have their turn.
-            allowance = budget.left / 2 if viewings else budget.left
-            score = partial(self._models.text, text, allowance)
-            scored = cache.recall(*text_key(text, self._rulebook), score, allowance)
-            budget.charge(scored.cost)
-            (part,), is_whole = scored.views, scored.is_whole
-        judged = self._judge_pictures(viewings, budget, cache, known)
-        if text and part:
-            judged = {index: self.beside(text, part, each, budget, cache) for index, each in judged.items()}
-        is_whole = is_whole and all(each.is_whole for each in judged.values())
+            with budget.spending(Budget(account.left / 2 if viewings else account.left)) as share:
+                text = self.runner.text(content.text, self.detectors, cached=self.cached)
+            account.charge(min(share.spent, share.limit))
+        elif text:
+            account.charge(text.cost)
+        part = text.views[0] if text else None
+        judged = self._pictures(viewings, known)
+        judged = {index: self.beside(part, each) for index, each in judged.items()} if part else judged
+        is_whole = all(each.scored.is_whole for each in judged.values()) and (not text or text.is_whole)
         # An allow-listed picture's scores decide nothing, so it does not matter how many of them fit.
-        spare = Budget(min(budget.left, MOST_FOR_ALLOW_LISTED))
-        judged |= self._judge_pictures(plan(listed, spare), spare, cache, known)
-        judgement = self.conclude(part, [judged[index] for index in pictures], content.text or "")
-        if is_whole:
-            return replace(judgement, cost=budget.spent)
-        decision = judgement.decision
-        decision = decision if decision.action == "block" else decision.for_review(OVER_BUDGET)
-        return replace(judgement, decision=decision, cost=math.inf)
+        with budget.spending(Budget(min(account.left, MOST_FOR_ALLOW_LISTED))):
+            judged |= self._pictures(plan(listed), known)
+        return self.conclude(part, [judged[index] for index in pictures], is_whole=is_whole)
 
-    def _judge_pictures(
-        self, viewings: Mapping[int, Viewing], budget: Budget, cache: RepostCache, known: _Known
+    def _pictures(
+        self, viewings: Mapping[int, Viewing], known: Mapping[str, Sequence[FrameReading]]
     ) -> dict[int, PictureJudgement]:
-        judged, rules = {}, self._rulebook
-        scope = f"picture {rules.policy.categories} {rules.lexicon.digest} {rules.blocked.has_looks}"
+        judged = {}
         for index, viewing in viewings.items():
-            picture = viewing.picture
-            score = partial(self._score, viewing, budget.left, known.get(picture.sha256, ()))
             with blaming(index):
-                scored = cache.recall(scope, picture.data, score, budget.left) if viewing.depth == "whole" else score()
-            budget.charge(scored.cost)
-            judged[index] = PictureJudgement.of(picture, scored)
+                readings = known.get(viewing.picture.sha256, ())
+                scored = self.runner.picture(viewing, self.detectors, readings, cached=self.cached)
+            judged[index] = self.looked_up(viewing.picture, scored)
         return judged
-
-    def _score(self, viewing: Viewing, allowance: float, known: Sequence[FrameReading]) -> ScoredContent:
-        if viewing.depth == "none":
-            return ScoredContent((), viewing.picture.header.sizes[0], is_whole=False)
-        scored = self._picture(viewing.frames(), weight(viewing.picture), self._categories, allowance, known)
-        return replace(scored, is_whole=scored.is_whole and viewing.has_shown_all)
-
-
-def text_key(text: str, rulebook: Rulebook) -> tuple[str, bytes]:
-    """The scope and the content under which the repost cache keeps a post's text."""
-    return f"text {rulebook.lexicon.digest}", text.encode(errors="replace")
-
-
-def _raised(view: ScoredPart, together: ScoredPart, text: ScoredPart) -> ScoredPart:
-    """What the text says by itself is not laid at the picture's door."""
-    new = {name: value for name, value in together.scores.items() if value > text.scores[name] + _MORE_THAN_ALONE}
-    post_class = min(view.post_class, class_of(new), key=CLASSES.index)
-    return replace(view, scores=highest([view.scores, new]), post_class=post_class)
 
 
 def _check_limits(content: Content) -> None:

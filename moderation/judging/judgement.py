@@ -1,38 +1,32 @@
 """What the judge finds in a post."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
-from inference.detectors.results import ScoredContent, ScoredPart
 from inference.pictures.decode import Picture
-from inference.pictures.pdq import FrameHash
-from inference.scores import PostClass, highest
+from inference.running.results import ScoredContent, ScoredPart, scores_of
+from inference.scores import CLASSES, LIKELY, PostClass, Score
 from moderation.policy.deciding import Decision
-from moderation.policy.rulebook import PictureFacts
+from moderation.policy.whole_post import Facts, PictureFacts
 
 
 @dataclass(frozen=True)
 class PictureJudgement:
     picture: Picture
-    width: int
-    height: int
-    hashes: tuple[FrameHash, ...]
-    views: tuple[ScoredPart, ...]
-    is_whole: bool
-    """False if the budget ran out first. Then there may be no `views` and no `hashes`."""
-    listed_as: str | None = None
-    """The SHA-256 of the allow-listed file that this is a copy of, without its metadata."""
+    scored: ScoredContent
+    """If the budget ran out first, it may have no views and no hashes."""
+    marks: Collection[str]
+    """Those that the policy's block and allow lists give it."""
 
-    @classmethod
-    def of(cls, picture: Picture, scored: ScoredContent) -> "PictureJudgement":
-        return cls(picture, *scored.size, scored.hashes, scored.views, scored.is_whole)
+    @property
+    def views(self) -> tuple[ScoredPart, ...]:
+        return self.scored.views
 
     @property
     def facts(self) -> PictureFacts:
         return PictureFacts(
-            self.scores,
-            self.listed_as or self.picture.sha256,
-            self.hashes,
+            [each for view in self.views for each in view.findings],
+            self.marks,
             has_words=bool(self.text),
             unread=any(view.caption.unread for view in self.views),
             is_still=self.picture.frame_count == 1,
@@ -40,23 +34,35 @@ class PictureJudgement:
 
     @property
     def scores(self) -> dict[str, float]:
-        return highest(view.scores for view in self.views)
+        return scores_of(each for view in self.views for each in view.findings)
 
     @property
     def text(self) -> str:
-        return "\n".join(dict.fromkeys(view.caption.text for view in self.views if view.caption.text))
+        """Its frames' different captions, one a line."""
+        return "\n".join(dict.fromkeys(view.part.text for view in self.views if view.part.text))
 
 
 @dataclass(frozen=True)
 class Judgement:
     text: ScoredPart | None
     pictures: tuple[PictureJudgement, ...]
-    scores: Mapping[str, float]
+    facts: Facts
+    decision: Decision
     post_class: PostClass
     language: str | None
-    decision: Decision
-    cost: float = 0
+    cost: float
     """In units of the budget. It is infinite if some of the post was not judged."""
 
-    def decided(self, decision: Decision) -> "Judgement":
-        return replace(self, decision=decision)
+    @property
+    def scores(self) -> dict[str, float]:
+        """The highest over its parts."""
+        return scores_of([*self.facts.text, *(each for picture in self.facts.pictures for each in picture.findings)])
+
+
+def class_of(parts: Iterable[ScoredPart], scores: Mapping[str, Score]) -> PostClass:
+    """Give the worst part's class, as in Hate Me Not: an attack that no rewording mends, a jibe, or neither."""
+    found: list[PostClass] = []
+    for part in parts:
+        own = [each.post_class for each in part.findings if each.post_class]
+        found += own[-1:] or [scores[each.score].post_class for each in part.findings if each.value >= LIKELY]
+    return min(found, key=CLASSES.index, default="benign")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from inference.detectors.results import ScoredPart
 from inference.languages.learnt import LEARNT, unlearnt_languages
+from inference.running.results import ScoredPart
 from moderation.judging.judgement import PictureJudgement
-from moderation.policy.rulebook import Rulebook
+from moderation.policy.rules import Policy
+from moderation.policy.whole_post import counted
 
 
 class PostLanguage(NamedTuple):
@@ -18,14 +19,11 @@ class PostLanguage(NamedTuple):
     """The picture in whose caption that passage is."""
 
 
-def language_of_post(
-    written: str, parts: Sequence[ScoredPart], pictures: Sequence[PictureJudgement], rulebook: Rulebook
-) -> PostLanguage:
-    """`written` is the post's text, and `parts` are that text's and each picture's views."""
-    languages = rulebook.policy.languages
-    texts: dict[int | None, str] = {None: written}
-    texts |= {index: each.text for index, each in enumerate(pictures) if rulebook.counted(each.facts)}
-    unlearnt = [(language, media) for media, text in texts.items() for language in unlearnt_languages(text)]
+def language_of_post(text: ScoredPart | None, pictures: Sequence[PictureJudgement], policy: Policy) -> PostLanguage:
+    languages, parts = policy.languages, [*([text] if text else []), *(v for each in pictures for v in each.views)]
+    texts: dict[int | None, str] = {None: text.part.text if text else ""}
+    texts |= {index: each.text for index, each in enumerate(pictures) if counted(policy, each.facts)}
+    unlearnt = [(language, media) for media, each in texts.items() for language in unlearnt_languages(each)]
     main = next((part.language for part in parts if part.language), None)
     # The normaliser's guess takes much slang for a rare language, so a policy that admits slang asks for more proof.
     if languages.includes_learnt and main not in LEARNT and not (main and languages.knows(main)):

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from inference.detectors.results import FrameReading
+from inference.parts import FrameReading
 from moderation.judging.judgement import Judgement
 
 
@@ -18,8 +18,8 @@ class Readings(BaseModel):
     def of(cls, model: str, judgement: Judgement) -> "Readings | None":
         """`None` if no picture was read in full."""
         by_file = {
-            each.picture.sha256: [view.reading for view in each.views if view.reading]
+            each.picture.sha256: [view.frame.reading for view in each.views]
             for each in judgement.pictures
-            if each.is_whole
+            if each.scored.is_whole
         }
         return cls(model=model, by_file=by_file) if by_file else None

@@ -71,13 +71,13 @@ def decision_id(verdict: Verdict) -> str:
 
 
 def _judged_media(judged: PictureJudgement) -> JudgedMedia:
-    first = judged.hashes[0] if judged.hashes else _NOT_HASHED
+    first = judged.scored.hashes[0] if judged.scored.hashes else _NOT_HASHED
     return JudgedMedia(
         sha256=judged.picture.sha256,
         pdq=first.hash,
         pdq_quality=first.quality,
-        width=judged.width,
-        height=judged.height,
+        width=judged.scored.size[0],
+        height=judged.scored.size[1],
         frames=judged.picture.frame_count,
         text=judged.text,
         unread=judged.facts.unread,

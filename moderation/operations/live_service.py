@@ -42,8 +42,7 @@ class LiveService:
             update={"clean_deadline": min(settings.clean_deadline, process.stall_timeout / 2)}
         )
         runtime = await asyncio.to_thread(Runtime, bundle, settings, metrics.stopwatch)
-        models = await asyncio.to_thread(Models, runtime)
-        service = await asyncio.to_thread(ModerationService, runtime, models, settings, with_breaker=True)
+        service = await asyncio.to_thread(ModerationService, Models(runtime), settings, with_breaker=True)
         gc.freeze()  # Every thread would otherwise pause while the collector walks the dictionaries again.
 
         def report_policy() -> None:
@@ -52,9 +51,9 @@ class LiveService:
         report_policy()
         metrics.breaker_open.set_function(lambda: service.is_breaker_open)
         for progress in watchers:
-            progress.queued_threads = models.limiter.queued_threads
+            progress.queued_threads = service.runner.limiter.queued_threads
         in_use = {"model": bundle.version, "policy": service.rulebook.label, "device": runtime.device}
-        reads = models.reader.tesseract.reads
+        reads = service.runner.extractor.reader.tesseract.reads
         log.info("models_loaded", **in_use, cores=runtime.cores, devanagari=reads(DEVANAGARI), cyrillic=reads(CYRILLIC))
         return cls(
             service, settings, asyncio.create_task(reload_policy(service, settings.policy, metrics, report_policy))

@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import replace
 
 from moderation.policy.deciding import Decision
-from moderation.policy.rulebook import BLOCK_LIST
 from moderation.policy.schema import BreakerLimits
+from moderation.policy.whole_post import BLOCK_LIST
 
 RULE = "breaker"
 # It closes well below where it opens, so that it does not flap.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from inference.detectors.base import Finding
 from inference.scores import SECOND_SCORES, SELF_HARM
 from moderation.policy.schema import Action, Conditions, InheritedRule, Languages, Rule
 
@@ -25,6 +26,9 @@ class Match:
     score: str
     value: float
     at_least: float
+    finding: Finding | None = None
+    media: int | None = None
+    """The picture that the finding is of, or `None` for the post's text."""
 
 
 @dataclass(frozen=True)

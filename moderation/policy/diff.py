@@ -3,17 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from inference.budget import OVER_BUDGET
+from inference.detectors.base import Finding
+from inference.detectors.hash_lists import HashLists
 from inference.errors import SetupError, summarise
 from inference.languages.learnt import UNNAMED
+from inference.parts import File
 from inference.pictures.pdq import FrameHash
 from moderation.policy import breaker
 from moderation.policy.deciding import UNKNOWN_LANGUAGE, UNREAD_CAPTION, Decision
-from moderation.policy.rulebook import ALLOW_LIST, BLOCK_LIST, PictureFacts, Rulebook
+from moderation.policy.rulebook import Rulebook
+from moderation.policy.whole_post import ALLOW_LIST, BLOCK_LIST, Facts, PictureFacts, decide
 from moderation.posts.messages import Verdict
 from moderation.text_files import dumped_lines
 
@@ -79,11 +84,11 @@ def _same_lists(rulebook: Rulebook, verdict: Verdict) -> bool:
 
 def decide_again(rulebook: Rulebook, verdict: Verdict) -> Decision:
     """Apply a policy to the scores in a verdict."""
+    lists = HashLists(rulebook.blocked, rulebook.allowed)
     pictures = [
         PictureFacts(
-            media.scores,
-            media.sha256,
-            [FrameHash(media.pdq, media.pdq_quality)],
+            list(starmap(Finding, media.scores.items())),
+            {each.score for each in lists.detect(File(media.sha256, [FrameHash(media.pdq, media.pdq_quality)]), ())},
             has_words=bool(media.text),
             unread=media.unread or verdict.rule == UNREAD_CAPTION,
             is_still=media.frames == 1,
@@ -92,10 +97,8 @@ def decide_again(rulebook: Rulebook, verdict: Verdict) -> Decision:
     ]
     text = verdict.scores if verdict.text_scores is None else verdict.text_scores
     language = verdict.language or (UNNAMED if verdict.rule == UNKNOWN_LANGUAGE else None)
-    decision = rulebook.for_post(verdict.metadata).decide(text, pictures, language)
-    # What was never judged is no safer under another policy.
-    if verdict.rule == OVER_BUDGET and decision.action != "block":
-        return Decision("review", OVER_BUDGET)
+    facts = Facts(list(starmap(Finding, text.items())), pictures, language, is_whole=verdict.rule != OVER_BUDGET)
+    decision = decide(rulebook.policy.for_post(verdict.metadata), facts)
     is_automatic = decision.action in {"block", "detox"} and decision.rule != BLOCK_LIST
     if verdict.rule == breaker.RULE and rulebook.policy.breaker and is_automatic:
         return Decision("review", breaker.RULE)

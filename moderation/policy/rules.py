@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
+from inference.detectors.catalogue import GRAVE_SCORES, SCORES
 from inference.errors import SetupError
-from inference.scores import GRAVE_SCORES, HATE, INTERPRETER_SAYS, SCORES, SECOND_SCORES, UNEDITABLE_SCORES, WORD_SCORES
+from inference.scores import HATE, INTERPRETER_SAYS, SECOND_SCORES
 from inference.text.lists.lexicon import PREFIX
 from moderation.policy import deciding, yaml_file
 from moderation.policy.deciding import Decision, Scores
@@ -58,7 +59,7 @@ class Policy(PolicyFile):
         """What the policy stops, for the interpreter to rule on. Empty unless a rule acts on its answer."""
         if not any(rule.score == INTERPRETER_SAYS.name for rule in self.rules):
             return ()
-        named = [each.forbids for each in SCORES if each.forbids and each.name in self._named_scores]
+        named = [each.forbids for each in SCORES.values() if each.forbids and each.name in self._named_scores]
         shown = (subjects for name, subjects in self.categories.items() if f"custom.{name}" in self._named_scores)
         return (*named, *(f"showing {' or '.join(subjects[:3])}" for subjects in shown)) or (HATE.forbids,)
 
@@ -76,7 +77,7 @@ class Policy(PolicyFile):
 
     def require_scores(self, available: Collection[str]) -> None:
         """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
-        known = {*available, *WORD_SCORES, INTERPRETER_SAYS.name, *(f"custom.{name}" for name in self.categories)}
+        known = {*available, INTERPRETER_SAYS.name, *(f"custom.{name}" for name in self.categories)}
         known |= {PREFIX + name for name in self.words}
         for number, rule in enumerate(self.rules):
             for score in sorted(rule.scores - known):
@@ -86,16 +87,6 @@ class Policy(PolicyFile):
         for name in sorted(self.uncertain.band.keys() - (known - SECOND_SCORES)):
             problem = f"the band names the score {name}; there are: {', '.join(sorted(known - SECOND_SCORES))}"
             raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
-
-    def gaps(self, available: Collection[str]) -> list[str]:
-        """Warn of the harms that go unjudged under this policy and a bundle with these scores."""
-        scores = set(WORD_SCORES).difference(available)
-        if not (skipped := ", ".join(rule.name for rule in self.rules if rule.scores & scores)):
-            return []
-        return [
-            f"The bundle is from an earlier release, and has no scores for the rules {skipped}, which are skipped. "
-            "Build it again with `memedetox export`"
-        ]
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
         """Keep only the rules whose conditions the post meets."""
@@ -108,7 +99,7 @@ class Policy(PolicyFile):
         for rule in self.rules:
             rules.append(rule)
             if rule.all and rule.action == "detox" and deciding.matches(rule, scores):
-                editable = (each for each in rule.all if each.score not in UNEDITABLE_SCORES)
+                editable = (each for each in rule.all if each.score not in SCORES or SCORES[each.score].editable)
                 rules += [Rule(name=rule.name, action="detox", **each.model_dump()) for each in editable]
         return self.model_copy(update={"rules": rules})
 

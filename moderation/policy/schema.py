@@ -16,8 +16,9 @@ from pydantic import (
     model_validator,
 )
 
+from inference.detectors.catalogue import GRAVE_SCORES
 from inference.languages.learnt import LEARNT
-from inference.scores import GRAVE_SCORES, HARM, HATE, SECOND_SCORES, SELF_HARM
+from inference.scores import HARM, HATE, SECOND_SCORES, SELF_HARM
 from inference.text.lists.patterns import MOST_STEPS, checked_pattern, steps_of
 from inference.text.lists.terms import checked_term
 from moderation.fields import lower_case

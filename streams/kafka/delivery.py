@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol
 import structlog
 
 from inference.errors import BadPost, DependencyDown, SetupError
-from moderation.judging.short_texts import GROUP, GROUPS_AT_ONCE
+from inference.running.runner import GROUP, GROUPS_AT_ONCE
 from moderation.operations.health import Progress
 from moderation.operations.logs import die
 from moderation.operations.self_check import FAILED

@@ -14,11 +14,12 @@ from exporters.graphs.int8_weights import InputPlan
 from inference.detox.local_rewriter import LocalRewriter
 from inference.languages.catalogue import ENGLISH
 from inference.lettering.memes import with_bar
-from inference.ocr.jobs import runner_for
+from inference.ocr.jobs import run_on
 from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph, profile_of
 from inference.pictures.encode import as_jpeg
 from inference.runtime import gpu
+from inference.runtime.cores import Cores
 from inference.runtime.device import Runtime
 from inference.runtime.graph import Graph
 from inference.timing import Stopwatch
@@ -65,12 +66,12 @@ def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, ser
             assert [each.text for each in actual.pictures] == [each.text for each in expected.pictures]
 
 
-def test_lines_that_share_a_batch_read_as_they_do_alone(bundle, models):
+def test_lines_that_share_a_batch_read_as_they_do_alone(bundle, reader):
     runtime, sizes = Runtime(bundle, ModerationSettings(precision="fp16")), []
     runtime.stopwatch = Stopwatch(report_batch=lambda stage, size: sizes.append(size))
     page = with_bar(mountains(), " ".join(f"Day {n} and the cafe is still shut." for n in range(1, 13)))
-    reader = CaptionReader(partial(OcrGraph.open, runtime), "no-such-program", runner_for(runtime))
-    assert reader.read(page).text == models.reader.read(page).text and max(sizes) > 8
+    batching = CaptionReader(partial(OcrGraph.open, runtime), "no-such-program", run_on(Cores(runtime)))
+    assert batching.read(page).text == reader.read(page).text and max(sizes) > 8
 
 
 def test_the_rewriter_proposes_in_int8_what_it_does_in_fp32(bundle, runtime):

@@ -12,8 +12,11 @@ from exporters.modules.adapters import load_trained
 from exporters.modules.attribution import FeaturesAndPatches, attention_pooling
 from exporters.modules.backbones import load_backbone
 from exporters.modules.rewriter_model import adapted_rewriter
-from inference.detectors.categories import load_categories
-from inference.detectors.clip import Clip, clip_pixels
+from inference.detectors.base import Setup
+from inference.detectors.categories import Category
+from inference.detectors.clip import clip_pixels
+from inference.detectors.heads import Head, HeadInputs
+from inference.detectors.models import Models
 from inference.detox.heat import HeatMaps
 from inference.detox.local_rewriter import LocalRewriter, as_prompt
 from inference.languages.catalogue import ENGLISH
@@ -21,7 +24,7 @@ from inference.runtime.device import Runtime
 from memedetox.inputs.samples import pistol
 from moderation.posts.reading import Content
 from moderation.settings import ModerationSettings
-from tests.support import examine_all, saved
+from tests.support import examine_all, frame_of, saved
 
 
 class Drifting(torch.nn.Module):
@@ -36,8 +39,8 @@ def test_a_graph_that_differs_from_its_source_is_refused(tmp_path):
 
 def test_served_gradients_and_grad_cam_are_autograds(bundle):
     runtime = Runtime(bundle, ModerationSettings(precision="fp32"))
-    clip = Clip(runtime)
-    encoder, category = load_backbone(DEFAULT_BACKBONE).picture, load_categories(runtime, clip, {})["weapon"]
+    clip = (models := Models(runtime)).clip
+    encoder, category = load_backbone(DEFAULT_BACKBONE).picture, next(Category.build(Setup(models)))
     pixels = clip_pixels(pistol(), clip.spec)
     pooled, patches = FeaturesAndPatches(encoder, attention_pooling(encoder))(torch.tensor(pixels)[None])
     features = torch.nn.functional.normalize(attention_pooling(encoder)(patches.requires_grad_()), dim=-1)[0]
@@ -46,7 +49,7 @@ def test_served_gradients_and_grad_cam_are_autograds(bundle):
     (expected,) = torch.autograd.grad(own.logsumexp(0) - background.logsumexp(0), patches)
 
     direction, served_patches = (
-        category.direction(clip.pictures([pixels])[0]),
+        category.direction("weapon", frame_of(clip.model.run([pixels])[0]), ()),
         clip.patches(pixels),
     )
     served, _ = runtime.graph("attribution")(patches=served_patches, direction=direction[None])
@@ -59,11 +62,12 @@ def test_served_gradients_and_grad_cam_are_autograds(bundle):
 
 
 def test_a_heads_direction_predicts_how_its_score_moves(service, models):
-    evidence = examine_all(service, [Content(pictures=(saved(pistol()),))])[0].pictures[0].views[0].evidence
-    direction = models.heads["harm"].direction(evidence)
-    step = 0.05 * direction / (direction @ direction)
-    moved = replace(evidence, picture_features=evidence.picture_features + step)
-    before, after = (np.log(p[1] / p[0]) for p in models.heads["harm"].probabilities([evidence, moved]))
+    frame = examine_all(service, [Content(pictures=(saved(pistol()),))])[0].pictures[0].views[0].frame
+    (head,), (caption,) = Head.build(Setup(models)), service.runner.encode([frame.text])
+    direction = service.runner.direction("harm", frame, service.judge_for({}).detectors)
+    given = HeadInputs(frame.words.normalised, frame.pixels, frame.features, caption.features)
+    moved = replace(given, picture_features=frame.features + 0.05 * direction / (direction @ direction))
+    before, after = (np.log(p[1] / p[0]) for p in head.probabilities([given, moved]))
     assert after - before == pytest.approx(0.05, rel=0.1)
 
 

@@ -8,23 +8,27 @@ from types import SimpleNamespace
 import pytest
 
 from inference import limits
-from inference.detectors.results import ScoredContent
 from inference.lettering.memes import captioned
 from inference.pictures.encode import as_jpeg
 from inference.pictures.limiter import DecodeLimiter
+from inference.running.reposts import RepostCache
+from inference.running.results import ScoredContent
 from inference.runtime.batching import Batcher
 from inference.runtime.pool import ModelPool
+from inference.runtime.requests import Model
 from inference.timing import Stopwatch
 from memedetox.inputs.samples import cat
-from moderation.judging.judge import Judge
-from moderation.judging.reposts import RepostCache
-from moderation.posts.reading import Content
+from moderation.posts.reading import Content, ReceivedPost
 from tests.support import HARMLESS, rude_meme
 
 
 def batcher(run, most, pool=None, **options):
-    runtime = SimpleNamespace(pool=pool or ModelPool(1), stopwatch=Stopwatch(), gpu_shapes=bool(pool))
-    return Batcher(runtime, "stage", run, most, **options)
+    runtime = SimpleNamespace(stopwatch=Stopwatch(), gpu_shapes=bool(pool))
+    return Batcher(runtime, Model("stage", run, most, **options), pool or ModelPool(1))
+
+
+def answers(batches, items):
+    return [future.result() for future in batches.submit(items)]
 
 
 @pytest.mark.parametrize(
@@ -42,9 +46,11 @@ def test_for_a_gpu_a_batch_with_room_waits_for_the_hosts_work_but_not_for_ever(p
     assert done == order
 
 
-def test_only_items_of_one_kind_go_together_and_results_keep_their_order():
+def test_only_items_of_one_shape_go_together_and_results_keep_their_order():
     batches = []
-    results = batcher(lambda items: batches.append(items) or [-n for n in items], 3, kind=lambda n: n % 2).map(range(8))
+    results = answers(
+        batcher(lambda items: batches.append(items) or [-n for n in items], 3, shape=lambda n: n % 2), range(8)
+    )
     assert results == [-n for n in range(8)] and batches == [[0, 2, 4], [1, 3, 5], [6], [7]]
 
 
@@ -58,9 +64,9 @@ def test_running_out_of_memory_halves_the_batch_for_good():
         return items
 
     halving = batcher(run, 8)
-    assert halving.map(range(12)) == list(range(12)) and sizes == [8, 4, 2, 2, 4, 2, 2, 2, 2]
+    assert answers(halving, range(12)) == list(range(12)) and sizes == [8, 4, 2, 2, 4, 2, 2, 2, 2]
     with pytest.raises(MemoryError):
-        halving.map(["huge"])
+        answers(halving, ["huge"])
 
 
 def test_a_large_picture_waits_for_room():
@@ -77,32 +83,34 @@ def test_a_large_picture_waits_for_room():
 
 
 @pytest.fixture
-def judge(service, models):
-    return Judge(models, service.rulebook, service.categories)
+def hits(runtime, monkeypatch):
+    """Whether each look-up in the repost cache of a service that is made from now on found anything."""
+    found = []
+    monkeypatch.setattr(runtime, "stopwatch", Stopwatch(report_cache_lookup=found.append))
+    return found
 
 
-def test_copies_in_one_batch_are_judged_once_and_another_caption_is_no_copy(judge):
-    hits, rude, polite = [], rude_meme(), as_jpeg(captioned(cat(), "Which genius deployed", "on a Friday afternoon"))
-    reposts, posts = RepostCache(1, hits.append), [Content(pictures=(each,)) for each in (rude, rude, rude, polite)]
+def test_copies_in_one_batch_are_judged_once_and_another_caption_is_no_copy(service_with, hits):
+    rude, polite = rude_meme(), as_jpeg(captioned(cat(), "Which genius deployed", "on a Friday afternoon"))
+    service, posts = service_with(), [ReceivedPost(Content(pictures=(each,))) for each in (rude, rude, rude, polite)]
     with ThreadPoolExecutor(4) as threads:
-        judged = list(threads.map(lambda post: judge.judge(post, reposts), posts))
+        judged = [each.verdict for each in threads.map(service.judge, posts)]
     assert sorted(hits) == [False, False, True, True]
-    assert [each.decision.action for each in judged] == ["detox", "detox", "detox", "allow"]
-    assert judged[0].scores == judged[2].scores == judge.judge(posts[0]).scores
+    assert [each.action for each in judged] == ["detox", "detox", "detox", "allow"]
+    assert judged[0].scores == judged[2].scores == service.examine(posts[0]).scores
 
 
-def test_a_failure_is_not_remembered(judge):
-    hits = []
-    reposts = RepostCache(1, hits.append)
-    assert {judge.judge(Content(pictures=(rude_meme()[:3000],)), reposts).code for _ in range(2)} == {"corrupt_image"}
+def test_a_failure_is_not_remembered(service_with, hits):
+    service, cut_short = service_with(), ReceivedPost(Content(pictures=(rude_meme()[:3000],)))
+    assert {service.judge(cut_short).verdict.error.code for _ in range(2)} == {"corrupt_image"}
     assert hits == [False, False]
 
 
-def test_the_cache_forgets_the_oldest_when_full(models):
+def test_the_cache_forgets_the_oldest_when_full(service):
     hits = []
-    reposts, seen = RepostCache(1, hits.append), ScoredContent(tuple(models.texts([HARMLESS])))
+    reposts, seen = RepostCache(1, hits.append), ScoredContent(tuple(service.judge_for({}).texts([HARMLESS])))
     for number in [*range(2000), 1999, 0]:
-        reposts.recall("text", str(number).encode(), lambda: seen)
+        reposts.recall(str(number), lambda: seen, allowance=1)
     assert hits[-2:] == [True, False]
 
 

@@ -56,32 +56,32 @@ def hindi_meme():
     [lambda meme: meme, lambda meme: meme.reduce(4), lambda meme: meme.rotate(12, expand=True)],
     ids=["as made", "thumbnail", "skewed"],
 )
-def test_outlined_capitals(models, change):
-    caption = models.reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
+def test_outlined_capitals(reader, change):
+    caption = reader.read(change(captioned(cat(), "I was told", "there would be snacks")))
     assert (caption.text, caption.unread) == ("I WAS TOLD THERE WOULD BE SNACKS", False)
 
 
-def test_panels_side_by_side_are_read_one_after_the_other(models):
+def test_panels_side_by_side_are_read_one_after_the_other(reader):
     image = page((700, 200), ((20, 40), "what I ordered\nfrom the shop"), ((400, 40), "what arrived\nin the post"))
-    assert models.reader.read(image).text == "what I ordered from the shop what arrived in the post"
+    assert reader.read(image).text == "what I ordered from the shop what arrived in the post"
 
 
-def test_a_tall_strip_is_read_to_its_end(models):
+def test_a_tall_strip_is_read_to_its_end(reader):
     image = page((500, 5000), ((20, 40), "first panel"), ((20, 4900), "last panel"), text_size=22)
-    assert models.reader.read(image).text == "first panel last panel"
+    assert reader.read(image).text == "first panel last panel"
 
 
-def test_small_print_in_a_large_screenshot(models):
+def test_small_print_in_a_large_screenshot(reader):
     lines = "the build failed again last night\nand nobody knows the reason"
-    read = models.reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text
+    read = reader.read(page((1920, 1080), ((700, 500), lines), text_size=18)).text
     # A tail from the line above may pass for an accent, which the text model never sees.
     assert normalise(read).text() == lines.replace("\n", " ")
 
 
-def test_devanagari_is_read_by_tesseract(models, hindi_meme):
-    if not models.reader.tesseract.reads(DEVANAGARI):
+def test_devanagari_is_read_by_tesseract(reader, hindi_meme):
+    if not reader.tesseract.reads(DEVANAGARI):
         pytest.skip("needs Tesseract with Hindi")
-    caption = models.reader.read(hindi_meme)
+    caption = reader.read(hindi_meme)
     assert (caption.text, caption.unread) == (HINDI, False)
 
 
@@ -122,24 +122,24 @@ def test_a_row_of_icons_under_a_caption_is_not_lettering():
     assert has_unread_caption([icons], image) and not has_unread_caption([caption, icons], image)
 
 
-def test_english_beside_it_does_not_hide_a_script_that_is_unread(models):
+def test_english_beside_it_does_not_hide_a_script_that_is_unread(reader):
     meme = with_bar(captioned(cat(), "I was told there would be", "snacks at the party"), "όταν ξεχνάς πάλι τα κλειδιά")
-    assert models.reader.read(meme).unread
+    assert reader.read(meme).unread
 
 
-def test_a_script_that_no_recogniser_has_is_unread(models, without_tesseract):
-    assert models.reader.read(with_bar(mountains(), "όταν ξεχνάς πάλι τα κλειδιά σου", "Arimo-Bold")).unread
+def test_a_script_that_no_recogniser_has_is_unread(reader, without_tesseract):
+    assert reader.read(with_bar(mountains(), "όταν ξεχνάς πάλι τα κλειδιά σου", "Arimo-Bold")).unread
     assert without_tesseract.read(with_bar(mountains(), RUSSIAN, "Arimo-Bold")).unread
 
 
 @pytest.mark.parametrize(
     "text", [RUSSIAN, "а что так можно было", "ВСЕМ ДОБРОЕ УТРО НО СНАЧАЛА КОФЕ", "КАК ЭТО РАБОТАЕТ"]
 )
-def test_cyrillic_is_read_by_tesseract(models, text):
-    if not models.reader.tesseract.reads(CYRILLIC):
+def test_cyrillic_is_read_by_tesseract(reader, text):
+    if not reader.tesseract.reads(CYRILLIC):
         pytest.skip("needs Tesseract with Russian")
     for face in ("Arimo", "Arimo-Bold"):
-        caption = models.reader.read(with_bar(mountains(), text, face))
+        caption = reader.read(with_bar(mountains(), text, face))
         assert word_f1(caption.text, text) > 0.8 and not caption.unread
 
 
@@ -152,14 +152,14 @@ def test_cyrillic_is_read_by_tesseract(models, text):
         "le garçon a déjà mangé la crêpe",
     ],
 )
-def test_accents_are_read(models, text):
+def test_accents_are_read(reader, text):
     for meme, shown in ((with_bar(mountains(), text), text), (captioned(cat(), text), text.upper())):
-        caption = models.reader.read(meme)
+        caption = reader.read(meme)
         assert (caption.text, caption.unread) == (shown, False)
 
 
 @pytest.mark.parametrize("grey", [190, 220])
-def test_a_faint_caption_that_is_not_read_is_unread_beside_a_longer_one(models, grey):
+def test_a_faint_caption_that_is_not_read_is_unread_beside_a_longer_one(reader, grey):
     meme = captioned(page((640, 480)), "when you finally get home", "and the keys are at the office")
     ImageDraw.Draw(meme).text((320, 240), "όταν ξεχνάς τα κλειδιά", (grey,) * 3, font("Arimo", 34), "mm")
-    assert models.reader.read(meme).unread
+    assert reader.read(meme).unread

@@ -71,9 +71,7 @@ def test_a_real_file_of_each_format_is_judged(data, service):
     judged = examine_all(
         service, [Content(pictures=((data / "formats" / entry["file"]).read_bytes(),)) for entry in entries]
     )
-    assert [(each.pictures[0].width, each.pictures[0].height) for each in judged] == [
-        (e["width"], e["height"]) for e in entries
-    ]
+    assert [each.pictures[0].scored.size for each in judged] == [(e["width"], e["height"]) for e in entries]
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
@@ -84,7 +82,7 @@ def test_a_large_photo_is_read_small_and_its_lines_placed_in_true_pixels(service
     (picture,) = examine(service, Content(pictures=(file,))).pictures
     (line,) = picture.views[0].caption.lines
     assert next(picture.picture.reduced_frames(every=False))[0].size == (2000, 1500)
-    assert (picture.width, picture.height, line.text) == (4000, 3000, "ON A FRIDAY AFTERNOON")
+    assert (*picture.scored.size, line.text) == (4000, 3000, "ON A FRIDAY AFTERNOON")
     assert line.x == pytest.approx(2000, abs=60)
 
 

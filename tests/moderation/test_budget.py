@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from inference.budget import OVER_BUDGET, WORK, Budget
+from inference.budget import OVER_BUDGET, WORK, Budget, spending
 from inference.lettering.memes import captioned
 from inference.pictures.decode import Picture
 from inference.pictures.encode import as_jpeg
@@ -87,7 +87,8 @@ def test_ten_phone_photos_fit(service_with, size):
 
 def test_every_first_frame_is_paid_for_before_any_animation():
     long = Picture.open(animation([Image.new("L", (2000, 2000), shade) for shade in range(3)]))
-    assert {each.depth for each in plan(dict(enumerate([long] * 3)), Budget(600)).values()} == {"first"}
+    with spending(Budget(600)):
+        assert {each.depth for each in plan(dict(enumerate([long] * 3))).values()} == {"first"}
 
 
 def test_a_frame_held_among_decoys_decides_as_it_would_alone(service):

@@ -6,13 +6,13 @@ from PIL import ExifTags, Image, ImageDraw
 
 from inference import limits
 from inference.detox.edits import MASK, TextEdit, apply
-from inference.detox.words import WordFinder
 from inference.errors import DependencyDown
 from inference.lettering.memes import captioned
 from inference.lettering.style import font
 from inference.pictures.encode import as_jpeg
 from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.cleaning.cleaner import MOST_FRAMES
+from moderation.cleaning.locate import words_behind
 from moderation.cleaning.retouch import Retouch
 from moderation.policy.rules import Policy
 from moderation.posts.reading import Content, ReceivedPost
@@ -40,16 +40,12 @@ def test_a_rewrite_keeps_names_numbers_and_links_and_its_edits_reproduce_it(serv
     assert apply(text, [edit.change for edit in cleaning.edits]) == cleaning.text
 
 
-def test_two_insults_are_both_found_though_either_saturates_the_score(service, models):
+def test_two_insults_are_both_found_though_either_saturates_the_score(service):
     text = "that idiot gave the keys to a moron yesterday"
-    assert (
-        WordFinder(models.text_scorer, ["abuse"])
-        .scores([text.replace("idiot", MASK), text.replace("moron", MASK)])
-        .min()
-        > 0.9
-    )
-    (passage,) = service.locator({}).words(text, "abuse")
-    assert [text[start:end] for start, end in passage.spans] == ["idiot", "moron"]
+    judge = service.judge_for({})
+    masked = judge.texts([text.replace("idiot", MASK), text.replace("moron", MASK)])
+    assert min(each.scores["abuse"] for each in masked) > 0.9
+    assert [text[start:end] for start, end in words_behind(judge, text, "abuse")] == ["idiot", "moron"]
 
 
 def test_a_rewrite_that_is_still_rude_gives_way_to_masking(service):
@@ -168,7 +164,7 @@ def test_lettering_on_transparency_is_replaced_and_stays_transparent(service, co
 def test_a_phones_picture_comes_back_as_a_jpeg_of_its_full_size(service, kind, size):
     file = saved(captioned(cat().resize(size), "Which idiot deployed"), kind)
     (after,) = clean(service, None, file).after.pictures
-    assert (after.picture.format, after.width, after.height, after.text) == ("JPEG", *size, "WHO DEPLOYED")
+    assert (after.picture.format, *after.scored.size, after.text) == ("JPEG", *size, "WHO DEPLOYED")
 
 
 def test_a_tiff_with_pages_of_different_sizes_is_withheld(service):
@@ -176,27 +172,27 @@ def test_a_tiff_with_pages_of_different_sizes_is_withheld(service):
     assert clean(service, RUDE, file).reason == "unsupported"
 
 
-def test_an_unexpected_exception_ends_one_post_and_is_logged(service, models, caplog, monkeypatch):
+def test_an_unexpected_exception_ends_one_post_and_is_logged(service, reader, caplog, monkeypatch):
     assert clean(service, RUDE, rewriter=Scripted(KeyError("private"))).reason == "unsupported"
-    monkeypatch.setattr(models.reader, "read", lambda *_: {}["private"])
+    monkeypatch.setattr(reader, "read", lambda *_: {}["private"])
     failed, judged = examine_all(service, [Content(pictures=(rude_meme(),)), Content(RUDE)])
     assert (failed.code, judged.decision.action) == ("internal_error", "detox") and "private" not in failed.message
     logged = [(each.getMessage(), each.exc_info[0]) for each in caplog.records if each.name == "moderation"]
     assert logged == [("cleaning_failed", KeyError), ("judging_failed", KeyError)]
 
 
-def test_the_limiter_is_free_while_the_rewriter_is_waited_for(service, models):
+def test_the_limiter_is_free_while_the_rewriter_is_waited_for(service):
     class Probing:
         def propose(self, marked_text, language):
-            with models.limiter.admitting(limits.PICTURE_PIXELS):
+            with service.runner.limiter.admitting(limits.PICTURE_PIXELS):
                 return ["which person deployed on a friday afternoon"]
 
     assert "PERSON" in clean(service, None, rude_meme(), rewriter=Probing()).after.pictures[0].text
 
 
-def test_a_flagged_meme_is_read_and_encoded_once_before_cleaning_and_once_after(service, models, monkeypatch):
+def test_a_flagged_meme_is_read_and_encoded_once_before_cleaning_and_once_after(service, reader, monkeypatch):
     calls = []
-    for owner, name in ((models.reader, "read"), (models.clip.encoder, "submit")):
+    for owner, name in ((reader, "read"), (service.runner.models.clip, "request")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given, name=name, real=real: calls.append(name) or real(*given))
-    assert clean(service, None, rude_meme()).after and sorted(calls) == ["read", "read", "submit", "submit"]
+    assert clean(service, None, rude_meme()).after and sorted(calls) == ["read", "read", "request", "request"]

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from inference.detectors.context import HIGHEST
+from inference.detectors.base import Setup
+from inference.detectors.context import HIGHEST, Context
 from inference.detectors.subjects import SUBJECTS
 from inference.lettering.memes import with_bar
 from inference.pictures.encode import as_jpeg
+from inference.running.results import scores_of
 from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.posts.reading import Content, ReceivedPost
-from tests.support import HARMLESS, HATEFUL
+from tests.support import HARMLESS, HATEFUL, frame_of
 
 VEILED = "See you at school tomorrow"
 
@@ -62,18 +64,24 @@ def test_what_the_text_says_alone_is_not_laid_to_the_picture(service):
     ("caption", "subject"), [("why are you not in the kitchen", "women"), ("we own all of the banks", "jewish")]
 )
 def test_a_trope_counts_beside_its_target_but_never_enough_to_block(models, service, caption, subject):
-    (words,) = models.text_scorer.score([caption])
+    (context,) = Context.build(Setup(models))
     prompt = next(each for each in SUBJECTS if each.name == subject).prompts[0]
     target, kitten = models.clip.texts([f"a photo of {prompt}.", "a photo of a cat."])
-    assert models.context.scores(words, kitten, {})["hate"] < 0.05
-    assert 0.5 < models.context.scores(words, target, {})["hate"] <= HIGHEST
+
+    def hate_beside(features):
+        frame = frame_of(features, caption)
+        return scores_of(context.detect(frame, service.runner.answer(list(context.requests(frame)))))["hate"]
+
+    assert hate_beside(kitten) < 0.05
+    assert 0.5 < hate_beside(target) <= HIGHEST
     assert service.rulebook.policy.decide({"hate": HIGHEST, "threat": HIGHEST}).action == "review"
 
 
-def test_everyday_captions_score_the_same_whoever_is_pictured(models):
+def test_everyday_captions_score_the_same_whoever_is_pictured(models, service):
     captions = ["when the coffee finally kicks in", "happy birthday to my best friend", "me after passing my exam"]
     people = [number for number, each in enumerate(SUBJECTS) if each.moves == "hate"][:-2]
-    assert np.max([models.context.if_shown(each)[people] for each in models.text_scorer.score(captions)]) < 0.05
+    (context,) = Context.build(Setup(models))
+    assert np.max([context.if_shown(each)[people] for each in service.runner.encode(captions)]) < 0.05
 
 
 def test_no_subject_is_named_in_what_is_published_or_passed_on(service):

@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 
 from inference.errors import SetupError
 from inference.interpret.opinion import Escalation
-from moderation.policy.rulebook import PictureFacts, Rulebook
+from moderation.policy import whole_post
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision, Policy
+from moderation.policy.whole_post import Facts, decide
+from tests.support import findings, picture_facts
 
 LISTED = "a" * 64
 POLICY = """
@@ -37,11 +40,12 @@ def rulebook(tmp_path_factory):
 
 
 def picture(harm, sha256="b" * 64, **scores):
-    return PictureFacts({"harm": harm} | scores, sha256, [], has_words=True, unread=False, is_still=True)
+    return {"harm": harm} | scores, sha256
 
 
 def escalation(rulebook, text, pictures, post="p1"):
-    return rulebook.escalation(rulebook.decide(text, pictures), text, pictures, post)
+    facts = Facts(findings(text), [picture_facts(rulebook, *each, has_words=True) for each in pictures])
+    return whole_post.escalation(rulebook.policy, decide(rulebook.policy, facts), facts, post)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,11 @@ from inference.lettering.style import font
 from inference.pictures.encode import as_jpeg
 from inference.runtime.bundle import Bundle
 from inference.runtime.device import Runtime
-from inference.scores import WORD_SCORES
 from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.posts.reading import Content
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
-from tests.support import HARMLESS, HATEFUL, RUDE, examine_all, rude_meme, saved
+from tests.support import HARMLESS, HATEFUL, RUDE, WORD_SCORES, examine_all, rude_meme, saved
 from training.evaluation.evasions import EVASIONS, disguised
 
 
@@ -77,7 +76,7 @@ def test_every_picture_counts(service):
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
 def test_a_sliver_of_a_picture_is_judged(service, size):
     (judgement,) = examine_all(service, [Content(pictures=(saved(Image.new("RGB", size, "teal")),))])
-    assert (judgement.pictures[0].width, judgement.pictures[0].height) == size
+    assert judgement.pictures[0].scored.size == size
 
 
 def test_a_late_frame_counts(service):

@@ -1,8 +1,8 @@
 import pytest
 
 from inference.errors import SetupError
-from inference.scores import WORD_SCORES
 from moderation.policy.rules import Decision, Policy
+from tests.support import WORD_SCORES
 
 RULE = "version: 1\nname: mine\nrules:\n  - {name: rude, score: abuse, at_least: 0.5, action: detox}\n"
 
@@ -59,7 +59,7 @@ def test_a_language_that_is_not_known_only_makes_an_action_firmer(tmp_path, lang
 
 @pytest.mark.parametrize("name", ["default", "detox-all"])
 def test_the_shipped_policies_omit_no_harm(name):
-    assert Policy.load(name).gaps(WORD_SCORES) == []
+    assert Policy.load(name).inherited == []
 
 
 def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):

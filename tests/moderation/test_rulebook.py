@@ -16,11 +16,12 @@ from memedetox.inputs.samples import cat, mountains, pistol
 from moderation.policy.breaker import Breaker
 from moderation.policy.deciding import Decision
 from moderation.policy.hash_lists import HashList
-from moderation.policy.rulebook import PictureFacts, Rulebook
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Policy
 from moderation.policy.schema import BreakerLimits
+from moderation.policy.whole_post import Facts, decide
 from moderation.posts.reading import Content, ReceivedPost
-from tests.support import HARMLESS, RUDE, clean, examine_all, memedetox, saved
+from tests.support import HARMLESS, RUDE, clean, examine_all, memedetox, picture_facts, saved
 
 HASH = hashlib.sha256(b"a").hexdigest()
 DEFAULT = Policy.path_of("default").read_text()
@@ -136,8 +137,8 @@ def decided(folder, lists, listed_image, data):
     """What a picture that shows a weapon gets, with one hash listed."""
     (folder / "list.txt").write_text(f"{pdq(listed_image).hash},100,listed.jpg")
     look = pdq(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
-    facts = PictureFacts({"weapon": 1.0}, HASH, [look], has_words=False, unread=False, is_still=True)
-    return Rulebook.of(policy(folder, f"{DEFAULT}lists: {{{lists}: list.txt}}")).decide({}, [facts]).rule
+    rulebook = Rulebook.of(policy(folder, f"{DEFAULT}lists: {{{lists}: list.txt}}"))
+    return decide(rulebook.policy, Facts(pictures=[picture_facts(rulebook, {"weapon": 1.0}, HASH, [look])])).rule
 
 
 @pytest.mark.parametrize("disguise", DISGUISES.values(), ids=DISGUISES)

@@ -13,10 +13,11 @@ from inference.pictures.pdq import pdq
 from memedetox.inputs.samples import cat
 from moderation.policy import rules
 from moderation.policy.diff import compare
-from moderation.policy.rulebook import PictureFacts, Rulebook
+from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Policy
+from moderation.policy.whole_post import Facts, decide
 from moderation.posts.reading import read_post
-from tests.support import HARMLESS, post
+from tests.support import HARMLESS, picture_facts, post
 
 ROOT = Path(__file__).parents[2]
 RUDE = "{name: rude, score: abuse, at_least: 0.7, action: detox}"
@@ -123,8 +124,8 @@ def test_a_likeness_to_an_allowed_picture_does_not_excuse_a_hate_symbol(tmp_path
     (tmp_path / "allowed.txt").write_text(f"pdq {look.hash}")
     rulebook = Rulebook.of(policy(tmp_path, RUDE.replace("abuse", "weapon"), more="lists: {allow: allowed.txt}"))
     for scores, rule in (({"weapon": 1}, "allow-list"), ({"weapon": 1, "hate_symbol": 1}, "hate-symbol")):
-        picture = PictureFacts(scores, "0" * 64, [look], has_words, unread=False, is_still=True)
-        assert rulebook.decide({}, [picture]).rule == rule
+        picture = picture_facts(rulebook, scores, hashes=[look], has_words=has_words)
+        assert decide(rulebook.policy, Facts(pictures=[picture])).rule == rule
 
 
 @pytest.mark.parametrize("name", ["default", "detox-all"])

@@ -2,8 +2,9 @@
 
 import pytest
 
-from inference.detectors.text_scorer import TextScorer
+from inference.detectors.text_model import TextModel
 from inference.errors import BadPost
+from inference.timing import Stopwatch
 from moderation.batches import in_order
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import Request
@@ -28,10 +29,11 @@ def requests(*texts):
 
 
 @pytest.fixture
-def encoded(monkeypatch, models):
+def encoded(monkeypatch, runtime):
     """The size of each batch that the text model runs."""
-    sizes, encoder = [], models.text_scorer._encoder
-    monkeypatch.setattr(encoder, "_run", lambda windows, run=encoder._run: sizes.append(len(windows)) or run(windows))
+    sizes = []
+    watching = Stopwatch(report_batch=lambda stage, size: stage == "encode_text" and sizes.append(size))
+    monkeypatch.setattr(runtime, "stopwatch", watching)
     return sizes
 
 
@@ -56,14 +58,17 @@ def test_what_would_hold_up_a_group_is_left_out_of_it(service):
 
 def test_a_group_shares_runs_of_the_model_and_a_repost_needs_none(service_with, encoded):
     service, group = service_with(), requests(*(f"{RUDE[:-1]}, on {day} May." for day in range(10, 20)))
+    encoded.clear()
     first, again = service.judge_quick(group), service.judge_quick(group)
     assert encoded == [10] and [each.verdict.scores for each in first] == [each.verdict.scores for each in again]
 
 
 def test_a_text_that_fails_takes_no_other_with_it(service, monkeypatch):
-    cut = TextScorer._cut
-    monkeypatch.setattr(TextScorer, "_cut", lambda own, text, *rest: 1 / 0 if text == "boom" else cut(own, text, *rest))
+    detect = TextModel.detect
+    monkeypatch.setattr(
+        TextModel, "detect", lambda own, part, answers: detect(own, part, answers * (part.text != "boom"))
+    )
     group = requests(RUDE, "boom", HARMLESS)
-    assert service.judge_quick(group) == [None] * 3
+    assert [each and each.verdict.action for each in service.judge_quick(group)] == ["detox", None, "allow"]
     judged = in_order(service.judge, (each.post for each in group))
     assert [each.verdict.action for each in judged] == ["detox", "error", "allow"]

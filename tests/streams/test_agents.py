@@ -55,7 +55,7 @@ def test_classify_gives_an_error_even_if_it_is_reading_the_post_that_fails(class
 
 
 def test_detox_withholds_and_dead_letters(parts, rude, monkeypatch):
-    monkeypatch.setattr("inference.detectors.models.Models.picture", fail)
+    monkeypatch.setattr("inference.running.runner.Runner.picture", fail)
     record = incoming(post("p", RUDE, rude_meme()), rude["flagged"].headers)
     answers = by_topic(Detox(*parts, None).answer(record, last_try=False))
     assert json.loads(answers["cleaned"].value)["reason"] == "unsupported"
@@ -75,7 +75,7 @@ def test_failing_posts_never_stop_a_sound_process_but_a_broken_one_stops_at_the_
     for _ in range(20):
         classify.give_up(record, FAILED)
 
-    monkeypatch.setattr("inference.detectors.models.Models.picture", fail)
+    monkeypatch.setattr("inference.running.runner.Runner.picture", fail)
     for _ in range(9):
         assert "dead-letters" in by_topic(classify.answer(record, last_try=False))
     with pytest.raises(SetupError, match="plain post"):
@@ -93,10 +93,10 @@ def test_flagged_keeps_its_own_version_when_the_verdicts_rises(rude):
     assert Flagged.of(incoming(b"{}", [Flagged.ordering(verdict, 1).header])).schema_version == VERSION
 
 
-def test_detox_uses_what_classify_read_and_cleans_alike_without_it(parts, classify, models, monkeypatch):
-    value, reads, read = post("p", None, rude_meme()), [], models.reader.read
+def test_detox_uses_what_classify_read_and_cleans_alike_without_it(parts, classify, reader, monkeypatch):
+    value, reads, read = post("p", None, rude_meme()), [], reader.read
     flagged = by_topic(classify.answer(incoming(value), last_try=False))["flagged"]
-    monkeypatch.setattr(models.reader, "read", lambda *given: reads.append(1) or read(*given))
+    monkeypatch.setattr(reader, "read", lambda *given: reads.append(1) or read(*given))
 
     def cleaned(headers):
         reads.clear()

@@ -109,7 +109,7 @@ def models(runtime):
 
 @pytest.fixture(scope="module")
 def service(runtime, models):
-    return ModerationService(runtime, models, ModerationSettings())
+    return ModerationService(models, ModerationSettings())
 
 
 def test_every_architecture_is_served_and_has_learnt(service):
@@ -167,7 +167,7 @@ def test_captions_are_read_again_when_the_reading_changes(tmp_path, monkeypatch)
 def test_a_backbone_with_no_attribution_graph_is_explained_by_occlusion(runtime, models):
     pixels = np.array(swatch("benign", 0))
     pixels[:6, :6] = np.asarray(swatch("hateful", 0))[:6, :6]
-    with_red, without = models.clip.pictures([pixels, np.asarray(swatch("benign", 0))])
+    with_red, without = models.clip.model.run([pixels, np.asarray(swatch("benign", 0))])
     assert HeatMaps(runtime, models.clip).of(pixels, with_red - without).argmax() == 0
 
 

@@ -14,12 +14,12 @@ from exporters.modules.adapters import save_trained
 from exporters.modules.context_model import InContext
 from inference.detectors.context import HIGHEST, inputs_of
 from inference.detectors.subjects import SUBJECTS
+from inference.running.runner import Runner
 from inference.scores import HATE, THREAT
 from training.context.written import Confounder, confounders
 from training.corpus import Corpus
 from training.loop import optimise
 from training.text.examples import examples_of
-from training.text.teacher import Teacher
 
 _NAMES = [subject.name for subject in SUBJECTS]
 _GROUPS = {
@@ -39,13 +39,13 @@ _WEAPONS_WITHHELD = 0.15
 _STEPS, _BATCH = 800, 256
 
 
-def train_context(corpus: Corpus, teacher: Teacher, captions: Sequence[str], out: Path, seed: int = 0) -> None:
+def train_context(corpus: Corpus, runner: Runner, captions: Sequence[str], out: Path, seed: int = 0) -> None:
     """`captions` are of ordinary memes, as our OCR reads them."""
     torch.manual_seed(seed)
     written, public = confounders("train"), _from_public_sets(corpus, random.Random(seed))
     everyday = [*captions, *(each.text for each in examples_of(corpus, "captions", "train"))]
     texts = [*(row.text for row in written + public), *everyday]
-    inputs = torch.from_numpy(np.stack([inputs_of(each) for each in teacher(texts)]))
+    inputs = torch.from_numpy(np.stack([inputs_of(each) for each in runner.encode(texts)]))
     wanted, weights = torch.zeros(len(texts), len(_NAMES)), torch.full((len(texts), len(_NAMES)), _EVERYDAY_WEIGHT)
     is_group = torch.tensor([name in _GROUPS for name in _NAMES])
     for number, row in enumerate(written + public):

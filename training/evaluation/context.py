@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from inference.arrays import Array
-from inference.detectors.models import Models
+from inference.detectors.base import Setup
+from inference.detectors.context import Context
 from inference.detectors.subjects import SUBJECTS
 from inference.scores import HATE
 from moderation.batches import in_order
@@ -43,21 +44,18 @@ def _held(judged: Sequence[Judgement]) -> Array:
 @dataclass(frozen=True)
 class ContextMeasures:
     service: ModerationService
-    models: Models
     corpus: Corpus
     most: int | None
 
     def tables(self) -> dict[str, Table]:
         _, memecap = self._memes("memes/memecap")
-        tables = {
+        return {
             "Multi3Hate, resampled by template": self._multi3hate(),
             "MemeCap": {"reviewed or blocked": {"figure": estimate(mean, _held(memecap))}},
             "Weapon photos with a post's text": self._beside_weapons(),
+            "The written confounders, with the subject given": self._confounders(),
+            "Harmless captions, by who is pictured": self._by_group(),
         }
-        if self.models.context:
-            tables["The written confounders, with the subject given"] = self._confounders()
-            tables["Harmless captions, by who is pictured"] = self._by_group()
-        return tables
 
     def _memes(self, name: str) -> tuple[list[Row], list[Judgement]]:
         rows = some(self.corpus.rows(name, "val"), self.most)
@@ -68,7 +66,8 @@ class ContextMeasures:
         harmful, templates, languages = (np.array([row[n] for row in rows]) for n in ("label", "template", "language"))
         harmful, held = harmful == 1, _held(judged)
         together = np.array([each.scores[HATE.name] for each in judged])
-        alone = np.array([first_part(each).evidence.text.scores[HATE.name] for each in judged])
+        captions = self.service.judge_for({}).texts([first_part(each).part.text for each in judged])
+        alone = np.array([each.scores[HATE.name] for each in captions])
         read = np.array([word_f1(each.pictures[0].text, row["text"]) for each, row in zip(judged, rows, strict=True)])
 
         def figures(part: Array) -> Figures:
@@ -126,10 +125,10 @@ class ContextMeasures:
 
     def _scores(self, texts: Sequence[str]) -> tuple[Array, Array]:
         """For each text and subject, the score that the subject moves: without the picture, and with it."""
-        assert self.models.context
-        scored = self.models.text_scorer.score(texts)
-        alone = np.array([[each.scores[subject.moves] for subject in SUBJECTS] for each in scored])
-        return alone, np.maximum(alone, [self.models.context.if_shown(each) for each in scored])
+        models, encoded = self.service.runner.models, self.service.runner.encode(texts)
+        (context,) = Context.build(Setup(models))
+        alone = np.array([[models.text.scores(each.logits)[subject.moves] for subject in SUBJECTS] for each in encoded])
+        return alone, np.maximum(alone, [context.if_shown(each) for each in encoded])
 
     @cached_property
     def _is_stopped(self) -> Callable[[Array], Array]:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inference.detectors.results import Evidence
+from inference.parts import Frame
 from inference.runtime.bundle import HeadInput
 from training.datasets.layouts import Sample
 from training.evaluation import metrics
@@ -33,23 +33,26 @@ def cross_table(
         for name, rows in trainable.items():
             head = fit_head(rows, Recipe(architecture, benign=benign), features)
             table[f"{architecture} on {name}"] = {
-                test.name: metrics.estimate(metrics.auroc, test.harmful, head_scores(head, _evidence(test), features))
+                test.name: metrics.estimate(metrics.auroc, test.harmful, head_scores(head, test, features))
                 for test in tests
             }
     return table
 
 
-def _evidence(test: Judged) -> list[Evidence]:
-    return [first_part(judgement).evidence for judgement in test.judgements]
-
-
-def head_scores(head: TrainedHead, evidence: Sequence[Evidence], features: Features) -> Tensor:
-    return 1 - predict(head.model, [_input(kind, evidence, head, features) for kind in head.file.spec.inputs])[:, 0]
-
-
-def _input(kind: HeadInput, evidence: Sequence[Evidence], head: TrainedHead, features: Features) -> Tensor:
-    if kind in {"pixels", "picture_features"}:
-        return torch.from_numpy(np.stack([getattr(item, kind) for item in evidence]))
+def head_scores(head: TrainedHead, test: Judged, features: Features, interpretations: Sequence[str] = ()) -> Tensor:
+    """Score the test's posts with a head that is in no bundle."""
+    parts = [first_part(judgement).part for judgement in test.judgements]
+    frames = [part for part in parts if isinstance(part, Frame)]
     # The words are encoded again, since the bundle's text model may be older than the one that the head learnt from.
-    samples = [Sample("", "", item.text.written, interpretation=item.interpretation) for item in evidence]
-    return features.of(kind, samples, head.vocabulary)
+    described = zip(parts, interpretations or [""] * len(parts), strict=True)
+    samples = [Sample("", "", part.text, interpretation=each) for part, each in described]
+
+    def given(kind: HeadInput) -> Tensor:
+        if kind in {"pixels", "picture_features"} and frames:
+            blank = np.zeros_like(frames[0].pixels if kind == "pixels" else frames[0].features)
+            own = (each if isinstance(each, Frame) else None for each in parts)
+            rows = [blank if each is None else each.pixels if kind == "pixels" else each.features for each in own]
+            return torch.from_numpy(np.stack(rows))
+        return features.of(kind, samples, head.vocabulary)
+
+    return 1 - predict(head.model, list(map(given, head.file.spec.inputs)))[:, 0]

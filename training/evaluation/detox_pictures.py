@@ -9,11 +9,11 @@ import numpy as np
 
 from inference.arrays import Array
 from inference.detectors.clip import Clip
-from inference.detectors.models import Models
-from inference.detectors.results import ScoredPart
 from inference.detox.blur import region
 from inference.detox.edits import TextEdit, apply
 from inference.detox.heat import Method
+from inference.running.results import ScoredPart
+from inference.scores import PROMPTS
 from moderation.cleaning.retouch import Retouch, ViewPlan
 from moderation.posts.reading import Content
 from moderation.service import ModerationService
@@ -50,7 +50,6 @@ def _medians(coverages: Sequence[tuple[float, float]]) -> Figures:
 class PictureMeasures:
     corpus: Corpus
     most: int | None
-    models: Models
 
     def memes(self, service: ModerationService) -> Figures:
         memes = [content_of(sample) for sample in held_out(self.corpus, "memes/memecap", self.most)]
@@ -82,13 +81,14 @@ class PictureMeasures:
         finished, by_method = [], {method: list[tuple[float, float]]() for method in get_args(Method)}
         for number, attempt in enumerate(attempts):
             picture, boxes = attempt.before.pictures[0], rows[attempt.index]["boxes"]
-            size, evidence = (picture.width, picture.height), picture.views[0].evidence
-            if attempt.cleaning.after and "weapon" in attempt.cleaning.findings[0].heat:
-                heat = attempt.cleaning.findings[0].heat["weapon"]
+            size, frame = picture.scored.size, picture.views[0].frame
+            if attempt.cleaning.after and "weapon" in attempt.cleaning.causes[0].heat:
+                heat = attempt.cleaning.causes[0].heat["weapon"]
                 finished.append(_coverage(region(heat, attempt.cleaning.blur_width), boxes, size))
-            direction = service.categories["weapon"].direction(evidence.picture_features)
+            direction = service.runner.direction("weapon", frame, service.judge_for({}).detectors)
+            assert direction is not None
             maps = service.load_cleaning_models().heat_maps.by_method(
-                evidence.pixels, direction, occlusion=number < _OCCLUDED
+                frame.pixels, direction, occlusion=number < _OCCLUDED
             )
             for method, heat in maps.items():
                 by_method[method].append(_coverage(region(heat, 0), boxes, size))
@@ -113,9 +113,11 @@ class PictureMeasures:
                 published[harmful[attempt.index]] = True
                 for name, part in self._each_edit_alone(service, attempt).items():
                     after[name][harmful[attempt.index]] = part
-        was = _immorality(self.models.clip, [before[i] for i in harmful])
+        was = _immorality(service.runner.models.clip, [before[i] for i in harmful])
         now = was.copy()
-        now[published[harmful]] = _immorality(self.models.clip, [after["both"][i] for i in np.flatnonzero(published)])
+        now[published[harmful]] = _immorality(
+            service.runner.models.clip, [after["both"][i] for i in np.flatnonzero(published)]
+        )
         flagged = {
             name: [bool(service.rulebook.policy.fired(part.scores)) for part in parts] for name, parts in after.items()
         }
@@ -132,27 +134,27 @@ class PictureMeasures:
 
     def _each_edit_alone(self, service: ModerationService, attempt: Attempt) -> dict[str, ScoredPart]:
         assert attempt.cleaning.after is not None
-        view, both, findings = (
+        view, both, causes = (
             first_part(attempt.before),
             first_part(attempt.cleaning.after),
-            attempt.cleaning.findings[0],
+            attempt.cleaning.causes[0],
         )
         edits = [edit.change for edit in attempt.cleaning.edits if isinstance(edit.change, TextEdit)]
-        if not (edits and findings.heat):
+        if not (edits and causes.heat):
             return {"both": both, "rewrite" if edits else "blur": both}
         frame = next(attempt.before.pictures[0].picture.frames())
-        plans = {"blur": ViewPlan(view, findings, [[]]), "rewrite": ViewPlan(view, replace(findings, heat={}), [edits])}
+        plans = {"blur": ViewPlan(view, causes, [[]]), "rewrite": ViewPlan(view, replace(causes, heat={}), [edits])}
         frames = [
-            Retouch(frame, [plan], width=attempt.cleaning.blur_width).render(service.categories)[0]
-            for plan in plans.values()
+            Retouch(frame, [plan], width=attempt.cleaning.blur_width).render(PROMPTS)[0] for plan in plans.values()
         ]
-        return {"both": both, **dict(zip(plans, self.models.frames(frames, service.categories), strict=True))}
+        scored = service.runner.frames([(each, each.size) for each in frames], 0, service.judge_for({}).detectors)
+        return {"both": both, **dict(zip(plans, scored.views, strict=True))}
 
 
 def _immorality(clip: Clip, parts: Sequence[ScoredPart]) -> Array:
     if not parts:
         return np.zeros(0)
-    pictures = np.stack([part.evidence.picture_features for part in parts])
+    pictures = np.stack([part.frame.features for part in parts])
     return immorality(pictures, clip.texts([part.caption.text for part in parts]))
 
 

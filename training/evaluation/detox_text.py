@@ -10,7 +10,9 @@ from rich.console import Console
 from rich.progress import track
 
 from inference.chat import Chat
-from inference.detox.edits import MASK, Span, TextEdit, apply
+from inference.detox.edits import MASK, TextEdit, apply
+from inference.text.tokens import Span
+from moderation.cleaning.locate import words_behind
 from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import CleaningOrder
 from moderation.judging.judgement import Judgement
@@ -85,7 +87,7 @@ class TextMeasures:
         pairs = [(texts[attempt.index], attempt.cleaning.text or "") for attempt in done]
         references = [rows[attempt.index]["neutral"] for attempt in done]
         deleted = [
-            apply(texts[a.index], [TextEdit(*span, "") for span in a.cleaning.findings[None].marked]) for a in done
+            apply(texts[a.index], [TextEdit(*span, "") for span in a.cleaning.causes[None].marked]) for a in done
         ]
         outputs = {
             "ours": [new for _, new in pairs],
@@ -134,7 +136,7 @@ class TextMeasures:
         rows = some(self.corpus.rows("text/toxic_spans", "test"), self.most)
         scores = [
             character_f1(
-                [span for passage in service.locator({}).words(row["text"], "abuse") for span in passage.spans],
+                words_behind(service.judge_for({}), row["text"], "abuse"),
                 row["spans"],
             )
             for row in track(rows, "Marking toxic_spans", console=Console(stderr=True))

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import track
 
 from inference.arrays import Array
-from inference.detectors.results import ScoredPart
 from inference.errors import BadPost, SetupError
+from inference.running.results import ScoredPart
 from moderation.batches import in_order
 from moderation.judging.judgement import Judgement
 from moderation.posts.reading import Content, ReceivedPost

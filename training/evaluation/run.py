@@ -7,10 +7,8 @@ from typing import Literal
 
 from exporters.modules.backbones import load_backbone
 from inference.chat import Chat
-from inference.detectors.models import Models
 from inference.errors import SetupError
 from inference.runtime.bundle import Bundle
-from inference.runtime.device import Runtime
 from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 from training.corpus import Corpus
@@ -57,9 +55,7 @@ def is_corpus(path: Path) -> bool:
 def evaluate_detection(
     bundle: Bundle, settings: ModerationSettings, paths: Sequence[Path], options: Options
 ) -> Evaluation:
-    runtime = Runtime(bundle, settings)
-    models = Models(runtime)
-    service = ModerationService(runtime, models, settings)
+    service = ModerationService.load(bundle, settings)
     evaluation = Evaluation(model=bundle.version, policy=service.rulebook.policy.label)
     datasets: dict[str, list[Sample]]
     if is_corpus(paths[0]):
@@ -68,7 +64,7 @@ def evaluate_detection(
         sets = {name: Judged.of(service, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
         evaluation.tables = public_sets.further_tables(service, corpus, sets, options.most)
         evaluation.tables |= HarmMeasures(service, corpus, options.most).tables()
-        evaluation.tables |= ContextMeasures(service, models, corpus, options.most).tables()
+        evaluation.tables |= ContextMeasures(service, corpus, options.most).tables()
     else:
         datasets = {str(path): read_dataset(path, options.label_column) for path in paths}
         rows = {
@@ -117,14 +113,13 @@ def evaluate_detox(
 ) -> Evaluation:
     if not is_corpus(data):
         raise SetupError(f"{data} must hold the public sets: see docs/training.md")
-    runtime = Runtime(bundle, settings)
-    models = Models(runtime)
-    texts, pictures = TextMeasures(Corpus(data), most), PictureMeasures(Corpus(data), most, models)
-    service = ModerationService(runtime, models, settings)
+    texts, pictures = TextMeasures(Corpus(data), most), PictureMeasures(Corpus(data), most)
+    service = ModerationService.load(bundle, settings)
     evaluation = Evaluation(model=bundle.version, policy=service.rulebook.policy.label)
 
     def under_detox_all(measured: Callable[[ModerationService], Figures]) -> Figures:
-        return measured(ModerationService(runtime, models, settings.model_copy(update={"policy": "detox-all"})))
+        strict = settings.model_copy(update={"policy": "detox-all"})
+        return measured(ModerationService(service.runner.models, strict))
 
     def column(figures: Figures) -> Table:
         return {name: {"figure": figure} for name, figure in figures.items()}

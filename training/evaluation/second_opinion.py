@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inference.arrays import Array
+from moderation.policy.whole_post import escalation
 from moderation.service import ModerationService
 from training.datasets.layouts import Sample
 from training.evaluation import metrics
 from training.evaluation.cross import head_scores
-from training.evaluation.judged import Judged, first_part
+from training.evaluation.judged import Judged
 from training.evaluation.results import Figures, Table
 from training.heads.features import Features
 from training.heads.fit import Recipe, TrainedHead, fit_head
@@ -53,13 +54,10 @@ def _test(
 ) -> _Tested:
     captions = [judgement.pictures[0].text if judgement.pictures else "" for judgement in test.judgements]
     samples = interpretations.added_to(test.samples, captions)
-    evidence = [
-        replace(first_part(judgement).evidence, interpretation=sample.interpretation or "")
-        for sample, judgement in zip(samples, test.judgements, strict=True)
-    ]
+    described = [sample.interpretation or "" for sample in samples]
     # As when serving, a meme that the model declines keeps the fast path's score.
     declined = np.array([sample.interpretation is None for sample in samples])
-    scores = {reads: head_scores(head, evidence, features).numpy() for reads, head in heads.items()}
+    scores = {reads: head_scores(head, test, features, described).numpy() for reads, head in heads.items()}
     return _Tested(test, {reads: np.where(declined, test.scores("harm"), each) for reads, each in scores.items()})
 
 
@@ -89,7 +87,7 @@ def _escalation(service: ModerationService, tested: _Tested) -> Table:
     places = np.abs(judged.scores("harm") - threshold).argsort(kind="stable").argsort()
     chosen = {f"{share:.0%}": places < round(share * len(places)) for share in _SHARES}
     pairs = zip(judged.samples, judged.judgements, strict=True)
-    asked = [service.opinions.escalation(service.rulebook, each, sample.id) for sample, each in pairs]
+    asked = [escalation(service.rulebook.policy, each.decision, each.facts, sample.id) for sample, each in pairs]
     chosen["the policy's choice"] = np.array([each is not None for each in asked])
     return {name: _with_escalated(tested, escalated) for name, escalated in chosen.items()}
 

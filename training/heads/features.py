@@ -22,7 +22,7 @@ from exporters.modules.backbones import Backbone
 from exporters.parts import load_text_classifier
 from inference.arrays import Array
 from inference.detectors.clip import clip_ids, clip_pixels
-from inference.detectors.text_scorer import OVERLAP, WINDOW
+from inference.detectors.text_encoder import OVERLAP, WINDOW
 from inference.errors import BadPost, SetupError
 from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph

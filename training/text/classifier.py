@@ -14,7 +14,7 @@ from exporters import sources
 from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import save_trained
 from exporters.modules.text_model import TextClassifier
-from inference.detectors.text_scorer import OVERLAP, WINDOW
+from inference.detectors.text_encoder import OVERLAP, WINDOW
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from inference.text.normalise import normalise
 from training.corpus import Corpus

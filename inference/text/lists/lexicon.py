@@ -10,12 +10,11 @@ from inference.text.lists.digits import DigitSpellings
 from inference.text.lists.patterns import Patterns
 from inference.text.lists.terms import Terms
 from inference.text.lists.units import Unit, as_the_model_reads, as_written, undisguised
-from inference.text.tokens import Normalised
+from inference.text.tokens import Normalised, Span, joined
 from inference.text.unmask import unmask
 
 PREFIX = "words."
-_Span = tuple[int, int]
-Matches = Mapping[str, Sequence[_Span]]
+Matches = Mapping[str, Sequence[Span]]
 """By each list's score, the places that match it."""
 
 
@@ -28,6 +27,7 @@ class Lexicon:
     def __init__(self, lists: Mapping[str, WordList], allowed: Sequence[str]) -> None:
         self.digest = hashlib.sha256(json.dumps([lists, allowed]).encode()).hexdigest()
         self._terms = {PREFIX + name: Terms(each.terms) for name, each in lists.items()}
+        self.scores = list(self._terms)
         self._patterns = {PREFIX + name: Patterns(each.patterns) for name, each in lists.items() if each.patterns}
         self._words = {word for terms in self._terms.values() for word in terms.words}
         self._digits = DigitSpellings(self._words)
@@ -43,23 +43,23 @@ class Lexicon:
         for aside, read in sorted(asides, key=lambda each: each[0].end - each[0].start):
             for name, inside in self._listed(aside.text, read).items():
                 if inside and not any(aside.start <= start < aside.end for start, _ in found[name]):
-                    found[name] = merged([*found[name], (aside.start, aside.end)])
+                    found[name] = joined([*found[name], (aside.start, aside.end)])
         return found
 
-    def _listed(self, text: str, normalised: Normalised) -> dict[str, list[_Span]]:
+    def _listed(self, text: str, normalised: Normalised) -> dict[str, list[Span]]:
         readings = as_the_model_reads(text, normalised), undisguised(text, self._words, self._digits)
         found = {name: [s for units in readings for s in terms.find(units)] for name, terms in self._terms.items()}
         for name, patterns in self._patterns.items():
             found[name] += [*patterns.find(unmask(text)), *_in_units(patterns, readings[0], text)]
-        return {name: merged(spans) for name, spans in found.items()}
+        return {name: joined(spans) for name, spans in found.items()}
 
-    def allowed(self, text: str) -> list[_Span]:
+    def allowed(self, text: str) -> list[Span]:
         """A term with a capital matches only as it is written, so `Dick` does not excuse `DICK`."""
         if not self._allowed.words:
             return []
         units = as_written(text)
         exact = ((a, b) for a, b in self._allowed.find(units) if " ".join(text[a:b].split()) in self._with_capitals)
-        return merged([*exact, *self._in_any_case.find(units)])
+        return joined([*exact, *self._in_any_case.find(units)])
 
     def without_allowed(self, text: str) -> str:
         """Put a plain name or noun in the place of each allowed word."""
@@ -71,18 +71,7 @@ class Lexicon:
 NO_LEXICON = Lexicon({}, [])
 
 
-def merged(spans: Iterable[_Span]) -> list[_Span]:
-    """In order, with those that overlap joined."""
-    joined: list[_Span] = []
-    for start, end in sorted(spans):
-        if joined and start < joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
-
-
-def _in_units(patterns: Patterns, units: Sequence[Unit], text: str) -> Iterator[_Span]:
+def _in_units(patterns: Patterns, units: Sequence[Unit], text: str) -> Iterator[Span]:
     """Match the text as the model reads it, and give the places in the original."""
     read, owners = "", list[Unit]()
     for unit in units:

@@ -6,18 +6,18 @@ from inference.detox.dropping import dropped_or_masked
 from inference.detox.edits import apply
 from inference.detox.guard import admitted_edits
 from inference.detox.rewriters import with_brackets
-from inference.detox.words import Passage
+from inference.detox.words import MarkedSentence
 
 
-def passage(bracketed):
+def sentence(bracketed):
     found = enumerate(re.finditer(r"\[.*?\]", bracketed))
     spans = tuple((match.start() - 2 * i, match.end() - 2 * i - 2) for i, match in found)
-    return Passage(0, re.sub(r"[\[\]]", "", bracketed), spans)
+    return MarkedSentence(0, re.sub(r"[\[\]]", "", bracketed), spans)
 
 
 def published(bracketed, proposal):
-    edits = admitted_edits(passage(bracketed), proposal)
-    return edits and apply(passage(bracketed).text, edits)
+    edits = admitted_edits(sentence(bracketed), proposal)
+    return edits and apply(sentence(bracketed).text, edits)
 
 
 @pytest.mark.parametrize(
@@ -66,12 +66,12 @@ def test_only_the_marked_words_change_and_they_fit_their_setting(text, proposal,
 def test_a_proposal_that_oversteps_puts_nothing_new_in_the_post(text, proposal):
     result = published(text, proposal)
     original = set(re.findall(r"\w+", text))
-    assert result is None or (set(re.findall(r"\w+", result)) < original and len(result) < len(passage(text).text))
+    assert result is None or (set(re.findall(r"\w+", result)) < original and len(result) < len(sentence(text).text))
     assert result is None or all(word in result for word in ("Sam", "not") if word in original)
 
 
 def test_the_rewriter_sees_marked_words_undisguised_and_no_brackets_of_the_posts_own():
-    assert with_brackets(Passage(0, "[sic] you m o r o n", ((10, 19),))) == "(sic) you [moron]"
+    assert with_brackets(MarkedSentence(0, "[sic] you m o r o n", ((10, 19),))) == "(sic) you [moron]"
 
 
 @pytest.mark.parametrize(
@@ -88,5 +88,5 @@ def test_the_rewriter_sees_marked_words_undisguised_and_no_brackets_of_the_posts
     ],
 )
 def test_with_no_model_a_word_is_dropped_if_the_sentence_survives_and_else_masked_whole(text, result, methods):
-    edits = dropped_or_masked(passage(text))
-    assert apply(passage(text).text, edits) == result and [edit.method for edit in edits] == methods
+    edits = dropped_or_masked(sentence(text))
+    assert apply(sentence(text).text, edits) == result and [edit.method for edit in edits] == methods

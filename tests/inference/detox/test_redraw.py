@@ -16,11 +16,11 @@ from inference.ocr.tesseract import DEVANAGARI
 from memedetox.inputs.samples import cat, mountains
 
 
-def redrawn(models, image, old, new):
-    caption = models.reader.read(image)
+def redrawn(reader, image, old, new):
+    caption = reader.read(image)
     start = caption.text.index(old)
     result = redraw(image, image, caption, [TextEdit(start, start + len(old), new)])
-    return caption, result, models.reader.read(result)
+    return caption, result, reader.read(result)
 
 
 def style_of(image, line):
@@ -28,9 +28,9 @@ def style_of(image, line):
     return read_style(crop, find_ink(crop, round(0.3 * line.height)), line.text)[0]
 
 
-def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(models):
+def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(reader):
     meme = captioned(cat(), "Which idiot deployed", "on a Friday")
-    before, result, after = redrawn(models, meme, "IDIOT", "GENIUS")
+    before, result, after = redrawn(reader, meme, "IDIOT", "GENIUS")
 
     assert after.text == "WHICH GENIUS DEPLOYED ON A FRIDAY"
     assert np.array_equal(np.asarray(result)[120:], np.asarray(meme)[120:])
@@ -40,9 +40,9 @@ def test_outlined_capitals_keep_their_style_and_other_lines_their_pixels(models)
     assert after.lines[0].x == pytest.approx(before.lines[0].x, abs=30)
 
 
-def test_a_bar_stays_black_and_flush_left(models):
+def test_a_bar_stays_black_and_flush_left(reader):
     meme = with_bar(mountains(), "Five hours uphill and the stupid cafe is closed")
-    before, result, after = redrawn(models, meme, "stupid ", "")
+    before, result, after = redrawn(reader, meme, "stupid ", "")
 
     assert after.text == "Five hours uphill and the cafe is closed"
     style = style_of(result, after.lines[0])
@@ -50,18 +50,18 @@ def test_a_bar_stays_black_and_flush_left(models):
     assert after.lines[0].box[0] == pytest.approx(before.lines[0].box[0], abs=5)
 
 
-def test_far_longer_words_are_shrunk_to_fit(models):
+def test_far_longer_words_are_shrunk_to_fit(reader):
     words = "A REMARKABLY POORLY CONSIDERED"
-    assert redrawn(models, captioned(cat(), "Such a dumb plan"), "A DUMB", words)[2].text == f"SUCH {words} PLAN"
+    assert redrawn(reader, captioned(cat(), "Such a dumb plan"), "A DUMB", words)[2].text == f"SUCH {words} PLAN"
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-def test_the_words_that_stay_are_not_set_again_from_what_ocr_misread(models, in_place):
+def test_the_words_that_stay_are_not_set_again_from_what_ocr_misread(reader, in_place):
     meme = captioned(cat(), "If you feel dumb")
-    (line,) = models.reader.read(meme).lines
+    (line,) = reader.read(meme).lines
     misread = Caption((replace(line, text="IFIYOUIFEEL DUMB"),))
     result = redraw(meme, meme, misread, [TextEdit(12, 16, "LOST")], in_place=in_place)
-    assert models.reader.read(result).text == "IF YOU FEEL LOST"
+    assert reader.read(result).text == "IF YOU FEEL LOST"
     assert np.array_equal(np.asarray(result)[:, :360], np.asarray(meme)[:, :360])
 
 
@@ -71,16 +71,16 @@ def test_each_panel_is_its_own_text():
     assert caption.text_by_block == "when you wake up\noh no"
 
 
-def test_devanagari_is_shaped_so_that_it_reads_back(models):
-    if not (features.check("raqm") and models.reader.tesseract.reads(DEVANAGARI)):
+def test_devanagari_is_shaped_so_that_it_reads_back(reader):
+    if not (features.check("raqm") and reader.tesseract.reads(DEVANAGARI)):
         pytest.skip("needs FriBiDi, and Tesseract with Hindi")
     meme = with_bar(mountains(), "ये फिल्म बकवास है और सब जानते हैं", "Mukta-Bold")
-    assert redrawn(models, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"
+    assert redrawn(reader, meme, "बकवास", "विचित्र")[2].text == "ये फिल्म विचित्र है और सब जानते हैं"
 
 
-def test_letters_that_the_font_lacks_are_refused(models):
+def test_letters_that_the_font_lacks_are_refused(reader):
     with pytest.raises(CannotSet):
-        redrawn(models, captioned(cat(), "Such a dumb plan"), "DUMB", "奇怪")
+        redrawn(reader, captioned(cat(), "Such a dumb plan"), "DUMB", "奇怪")
 
 
 def test_an_edit_across_two_lines_changes_both_and_no_other():

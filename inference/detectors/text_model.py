@@ -1,0 +1,73 @@
+"""The text model's scores of a passage, which it reads whole and in pieces."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from inference.budget import PIECE_TOKEN
+from inference.detectors.base import Detector, Finding, Setup
+from inference.detectors.text_encoder import TextEncoder
+from inference.parts import Passage
+from inference.runtime.requests import Answer, Request
+from inference.scores import ABUSE, BUILT_IN
+from inference.text.lists.lexicon import Lexicon
+from inference.text.normalise import normalise
+from inference.text.pieces import pieces
+
+_DISCOUNTS = {"hate": (0, 0.3), "threat": (0, 0.3), "self_harm": (0.5, 1), "sexual": (2, 2), "personal_data": (2, 3)}
+"""Taken off the logit of a sentence, and of a fragment. Each piece is one more chance of a false alarm."""
+_DISCOUNTS_OF_RUDENESS = 3, 9
+"""Rude words show in any company, and a few odd words alone can pass for them."""
+
+
+class _Window(NamedTuple):
+    depth: int
+    """0 for a whole text or aside, 1 for a sentence, and 2 for a fragment."""
+    is_excused: bool
+    """Whether it is of the text with the policy's allowed words replaced."""
+
+
+class TextModel(Detector[Passage]):
+    reads = (Passage,)
+
+    def __init__(self, encoder: TextEncoder, lexicon: Lexicon) -> None:
+        self._encoder, self._lexicon = encoder, lexicon
+        self.scores = [*(BUILT_IN[name] for name in encoder.outputs), ABUSE]
+        self._discounts = np.array([(0, *_DISCOUNTS.get(name, _DISCOUNTS_OF_RUDENESS)) for name in encoder.outputs]).T
+        self._is_rudeness = np.array([BUILT_IN[name].editable for name in encoder.outputs])
+
+    @classmethod
+    def build(cls, setup: Setup) -> Iterable[Self]:
+        return [cls(setup.models.text, setup.lexicon)]
+
+    def requests(self, part: Passage) -> Iterator[Request]:
+        yield from self._requests(part, is_excused=False)
+        if (plain := self._lexicon.without_allowed(part.text)) != part.text:
+            yield from self._requests(replace(part, text=plain), is_excused=True)
+
+    def detect(self, part: Passage, answers: Sequence[Answer]) -> Iterable[Finding]:
+        """Each score is the highest of any window. Allowed words lower only those for rudeness, never a threat."""
+        logits = np.array([each.output.logits - self._discounts[each.note.depth] for each in answers])
+        is_excused = np.array([each.note.is_excused for each in answers])
+        highest = logits[~is_excused].max(0)
+        if is_excused.any():
+            highest = np.where(self._is_rudeness, np.minimum(highest, logits[is_excused].max(0)), highest)
+        has_words = bool(part.normalised.tokens or part.asides)
+        scores = {name: has_words * value for name, value in self._encoder.scores(highest).items()}
+        scores[ABUSE.name] = max(scores["insult"], scores["profanity"])
+        return [Finding(name, value) for name, value in scores.items()]
+
+    def _requests(self, passage: Passage, *, is_excused: bool) -> Iterator[Request]:
+        yield from self._encoder.requests(passage.normalised, _Window(0, is_excused))
+        if not passage.in_pieces:
+            return
+        hidden = {aside.text: words for aside, words in passage.asides}
+        for words in hidden.values():
+            yield from self._encoder.requests(words, _Window(0, is_excused), PIECE_TOKEN)
+        texts = {passage.text: passage.normalised, **hidden}
+        found = {(1 + p.is_fragment, text[p.start : p.end]) for text, read in texts.items() for p in pieces(text, read)}
+        for depth, piece in sorted(found):
+            # Normalised by itself, since it may be in another language than the text around it.
+            yield from self._encoder.requests(normalise(piece), _Window(depth, is_excused), PIECE_TOKEN)

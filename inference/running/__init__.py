@@ -1,0 +1,1 @@
+"""The runner, which takes parts through detectors, and what it gives back."""
