@@ -5,6 +5,7 @@ import functools
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -88,23 +89,28 @@ class Chat:
 
         Raises `DependencyDown`, or `SetupError` if the server would reject any prompt.
         """
-        reply = self._wait_for(_Prompt(messages, temperature), tokens, whole, until)
+        reply = self._start(_Prompt(messages, temperature), tokens, whole, until).result()
         return reply.text if reply else None
+
+    def replies(self, messages: Messages, tokens: int, temperatures: Sequence[float]) -> list[str]:
+        """Ask at each temperature side by side, and return the whole replies in that order. Raises as `reply` does."""
+        started = [self._start(_Prompt(messages, each), tokens, True, None) for each in temperatures]
+        wait(started)  # Or a failure would leave the others running while the caller asks again.
+        return [reply.text for each in started if (reply := each.result())]
 
     def likelihood_of_yes(self, messages: Messages, until: float | None = None) -> float | None:
         """For a question of yes or no. It is 0 or 1 from a server that gives no likelihoods. Raises as `reply` does."""
-        reply = self._wait_for(_Prompt(messages, 0.0, _LIKELIHOODS), _TOKENS_FOR_YES, False, until)
-        reply = reply or self._wait_for(_Prompt(messages, 0.0), _TOKENS_FOR_YES, False, until)
+        reply = self._start(_Prompt(messages, 0.0, _LIKELIHOODS), _TOKENS_FOR_YES, False, until).result()
+        reply = reply or self._start(_Prompt(messages, 0.0), _TOKENS_FOR_YES, False, until).result()
         return reply.yes if reply else None
 
-    def _wait_for(self, prompt: _Prompt, tokens: int, whole: bool, until: float | None) -> Reply | None:
+    def _start(self, prompt: _Prompt, tokens: int, whole: bool, until: float | None) -> Future[Reply | None]:
         patience = Patience(
             until=time.monotonic() + self._total_seconds if until is None else until,
             retries=self._retries if until is None else 0,
             holds_up_others=self._name == "llm",
         )
-        replying = self._reply(prompt, tokens, whole, patience)
-        return asyncio.run_coroutine_threadsafe(replying, self._loop).result()
+        return asyncio.run_coroutine_threadsafe(self._reply(prompt, tokens, whole, patience), self._loop)
 
     async def _reply(self, prompt: _Prompt, tokens: int, whole: bool, patience: Patience) -> Reply | None:
         for room in _ROOM_FOR_THOUGHT[_ROOM_FOR_THOUGHT.index(self._room) :]:

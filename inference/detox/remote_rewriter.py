@@ -1,7 +1,6 @@
 """Rewriting by an instruction model behind an OpenAI-compatible server."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
 
 from openai.types.chat import ChatCompletionMessageParam
@@ -32,11 +31,9 @@ class RemoteRewriter:
         self._temperatures = [0.0] + [0.9] * (settings.llm_candidates - 1)
 
     def propose(self, marked_text: str, language: Language) -> list[str]:
-        messages = _asking(marked_text)
         tokens = 32 + len(marked_text.encode()) // language.bytes_a_token
-        with ThreadPoolExecutor(len(self._temperatures)) as pool:
-            replies = pool.map(lambda temperature: self._chat.reply(messages, tokens, temperature), self._temperatures)
-            return list(dict.fromkeys(_sentence_in(reply, marked_text) for reply in replies if reply))
+        replies = self._chat.replies(_asking(marked_text), tokens, self._temperatures)
+        return list(dict.fromkeys(_sentence_in(reply, marked_text) for reply in replies))
 
 
 def _asking(marked_text: str) -> list[ChatCompletionMessageParam]:

@@ -47,6 +47,7 @@ class Web:
     def __init__(self, places: Sequence[AnyUrl], networks: Sequence[Network], timeout: float) -> None:
         self._places, self._timeout = places, timeout
         # Only an asynchronous client can cap the whole exchange: a server may drip its headers for ever.
+        # The loop is not shared: slow look-ups of posts' hosts would fill the threads that resolve names for others.
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="web", daemon=True).start()
         self._session = asyncio.run_coroutine_threadsafe(self._open(networks), self._loop).result()

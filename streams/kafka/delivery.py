@@ -72,9 +72,9 @@ class Delivery:
     _latest: dict[bytes, _InHand] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._threads = ThreadPoolExecutor(2 * self.at_once, "post")
+        self._threads = ThreadPoolExecutor(2 * self.at_once + GROUPS_AT_ONCE, "post")  # One for each slot and group.
         self._slots = {is_light: asyncio.Semaphore(self.at_once) for is_light in (True, False)}
-        self._groups = Groups(self.progress.working()(self._answer_quick), GROUP, GROUPS_AT_ONCE)
+        self._groups = Groups(self.progress.working()(self._answer_quick), GROUP, GROUPS_AT_ONCE, self._threads)
         self._consumer: Consumer = self.app.consumer
         self._consumer.is_busy = lambda: bool(self._tasks)
 

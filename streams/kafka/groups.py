@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import Generic, TypeVar
 
 In = TypeVar("In")
@@ -10,10 +10,9 @@ Out = TypeVar("Out")
 
 
 class Groups(Generic[In, Out]):
-    def __init__(self, run: Callable[[Sequence[In]], Sequence[Out]], most: int, threads: int) -> None:
-        """`run` must not raise."""
-        self._run, self._most, self._free = run, most, threads
-        self._threads = ThreadPoolExecutor(threads, "group")
+    def __init__(self, run: Callable[[Sequence[In]], Sequence[Out]], most: int, at_once: int, threads: Executor) -> None:
+        """Run up to `at_once` groups of at most `most` items on `threads`. `run` must not raise."""
+        self._run, self._most, self._free, self._threads = run, most, at_once, threads
         self._waiting: list[tuple[In, asyncio.Future[Out]]] = []
         self._feeders: set[asyncio.Task[None]] = set()
 
