@@ -33,7 +33,7 @@ class _Private(Message):
 
     @classmethod
     def of(cls, record: Incoming) -> Self | None:
-        """`None` for a record that no worker wrote."""
+        """Read the message from a record's header, or return `None` if no worker wrote it. Raises `NewerFormat`."""
         header = dict(record.headers).get(cls.HEADER) or b""
         try:
             if _Versioned.model_validate_json(header).schema_version > VERSION:
@@ -59,7 +59,7 @@ class Uncertain(_Private):
 
 
 def readings_header(readings: Readings | None) -> Headers:
-    """This header only saves work. A worker that lacks it, or cannot use it, reads the pictures again."""
+    """Return a header with the pictures' text, if it fits. A worker that gets none reads the pictures again."""
     encoded = readings.model_dump_json(exclude_defaults=True).encode() if readings else b""
     return [(_READINGS, encoded)] if 0 < len(encoded) <= _MOST_READING_BYTES else []
 

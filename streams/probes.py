@@ -7,7 +7,6 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from inference.errors import SetupError
 from moderation.operations.health import Health
 from streams.settings import StreamSettings
 
@@ -32,8 +31,7 @@ async def serve_probes(health: Health, registry: CollectorRegistry, settings: St
         try:
             await web.TCPSite(runner, settings.http_host, settings.http_port).start()
         except OSError as error:
-            where = f"{settings.http_host}:{settings.http_port}"
-            raise SetupError(f"Cannot listen on {where} ({error.strerror}): set MEMEDETOX_HTTP_PORT") from None
+            raise settings.cannot_listen(error) from None
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()

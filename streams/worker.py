@@ -22,15 +22,15 @@ from moderation.service import ModerationService
 from moderation.settings import ModerationSettings
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
-from streams.agents.impatient_rewriter import ImpatientRewriter
 from streams.agents.interpret import Interpret
 from streams.agents.review import Review
+from streams.agents.time_limited_rewriter import TimeLimitedRewriter
 from streams.history.opinions import OpinionHistory
 from streams.history.reviews import ReviewHistory
 from streams.kafka.delivery import Delivery, RecordHandler
 from streams.kafka.faust_app import App
+from streams.kafka.shared_lock import SharedLock
 from streams.kafka.topics import Cluster
-from streams.kafka.turns import Turns
 from streams.probes import serve_probes
 from streams.settings import StreamSettings
 
@@ -50,14 +50,14 @@ class Worker:
     metrics: Metrics
     compacted: Collection[str] = ()
     _apps: dict[str, Any] = field(default_factory=dict)
-    _turns: Turns = field(default_factory=Turns)
+    _isolation: SharedLock = field(default_factory=SharedLock)
 
     def add(self, name: str, topic: str, agent: RecordHandler, at_once: int) -> None:
-        app: Any = App(name, topic, self.settings, partial(self.metrics.lost, name))
-        self.metrics.agent_added(name)
+        app: Any = App(name, topic, self.settings, partial(self.metrics.count_lost, name))
+        self.metrics.add_agent(name)
         progress = self.health.agents[name]
         failed = self.metrics.failed_groups.labels(name).inc
-        delivery = Delivery(app, agent, at_once, self.settings, progress, self._turns, failed, self.compacted)
+        delivery = Delivery(app, agent, at_once, self.settings, progress, self._isolation, failed, self.compacted)
 
         async def deliver(stream: Any) -> None:
             await delivery.run(stream)
@@ -89,7 +89,7 @@ class Worker:
         for name, app in self._apps.items():
             if app.crashed or app.should_stop:
                 die(app.crash_reason or RuntimeError(f"{name} stopped"), may_quote_a_post=app.has_fetched)
-            self.metrics.agent_state(name, self.health.agents[name], app.consumer.lag())
+            self.metrics.set_agent_state(name, self.health.agents[name], app.consumer.lag())
             self.metrics.topic_missing.labels(name).set(app.consumer.is_topic_missing)
         # The probe fails first. Where nothing acts on it, the worker ends itself.
         if stalled := self.health.stalled(grace=min(self.settings.stall_timeout, _LONGEST_GRACE)):
@@ -126,7 +126,10 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
     at_once = settings.batch_size or service.posts_at_once
 
     def parts() -> tuple[ModerationService, StreamSettings, Metrics, MediaStore, SelfCheck]:
-        """Each agent has a media store of its own, so that large posts in one hold no slot that another needs."""
+        """Return the arguments that all agents take.
+
+        Each gets its own media store, so that large posts in one hold no slot that another needs.
+        """
         return service, settings, worker.metrics, MediaStore(settings, at_once), SelfCheck(service)
 
     if "classify" in names:
@@ -135,8 +138,8 @@ async def _add_agents(worker: Worker, service: ModerationService, moderation: Mo
         worker.add("review", settings.topic_reviews, Review(*parts(), ReviewHistory(settings)), _REVIEWS_AT_ONCE)
     if "detox" in names:
         rewriter = (await asyncio.to_thread(service.load_cleaning_models)).rewriter
-        impatient = ImpatientRewriter(rewriter, moderation.clean_deadline / 2) if moderation.llm_url else None
-        worker.add("detox", settings.topic_flagged, Detox(*parts(), impatient), CLEANINGS_AT_ONCE)
+        time_limited = TimeLimitedRewriter(rewriter, moderation.clean_deadline / 2) if moderation.llm_url else None
+        worker.add("detox", settings.topic_flagged, Detox(*parts(), time_limited), CLEANINGS_AT_ONCE)
     if "interpret" in names:
         if cause := service.opinions.why_unscored:
             log.warning("interpretations_not_scored", cause=cause)

@@ -35,7 +35,10 @@ class _Load:
     peak_bytes: int = 0
 
     def run(self, messages: Sequence[bytes], *, rate: float | None = None, at_once: int = 512) -> Run:
-        """At a steady `rate`, latency counts from when a post was due, so that a stall cannot hide itself."""
+        """Send the messages and time their verdicts.
+
+        At a steady `rate`, latency counts from when a post was due, so that a stall cannot hide itself.
+        """
         started, waiting, latencies = time.perf_counter(), dict[bytes, tuple[float, int]](), list[float]()
         in_flight = 0
 
@@ -92,7 +95,7 @@ def measure_through_kafka(
 
 @contextlib.contextmanager
 def _own_topics() -> Iterator[dict[str, str]]:
-    """On the broker at MEMEDETOX_BROKERS, or else on the embedded one."""
+    """Give the settings of topics for this run alone, on the broker at MEMEDETOX_BROKERS or the embedded one."""
     prefix, asked = f"memedetox-bench-{uuid.uuid4().hex[:8]}", load_settings(StreamSettings)
     names = {name for name in StreamSettings.model_fields if name.startswith("topic_")} - {"topic_uncertain"}
     topics = {name: f"{prefix}-{name[6:]}" for name in names}

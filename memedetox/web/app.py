@@ -21,14 +21,15 @@ from inference.errors import SetupError
 from memedetox.pages.render import render
 from memedetox.web import moderations, perspective, posts
 from memedetox.web.addresses import public_root, require_local_caller
-from memedetox.web.desk import Desk
-from memedetox.web.gate import Gate
+from memedetox.web.api_keys import ApiKeyCheck
+from memedetox.web.bodies import BodyReader
+from memedetox.web.queues import RequestQueues
 from memedetox.web.refusals import STATUSES, Refusal
 from memedetox.web.settings import ServerSettings
 from moderation.operations.health import Health
 from moderation.operations.logs import die
 from moderation.operations.metrics import Metrics
-from moderation.operations.self_check import FAILED
+from moderation.operations.self_check import INTERNAL_ERROR
 from moderation.posts.reading import Post
 
 _FAILURES: dict[str, Callable[[Refusal], tuple[int, BaseModel]]] = {
@@ -41,36 +42,38 @@ _REQUESTS = (Post, moderations.ModerationRequest, perspective.AnalyzeCommentRequ
 log = structlog.get_logger()
 
 
-def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Metrics) -> FastAPI:
+def create_app(queues: RequestQueues, settings: ServerSettings, health: Health, metrics: Metrics) -> FastAPI:
     # The usual pages of documentation load scripts from other sites.
     app = FastAPI(title="memedetox", version=version("memedetox"), docs_url=None, redoc_url=None)
-    gate = Gate(settings.api_keys)
+    bodies = BodyReader(ApiKeyCheck(settings.api_keys))
 
-    @app.post(posts.PATH, **_described(Post, posts.PostAnswer, posts.PostFailure))
+    @app.post(posts.PATH, **_openapi_of(Post, posts.PostAnswer, posts.PostFailure))
     async def moderate_post(
         request: Request, detox: Annotated[bool, Query(description="Whether to clean a flagged post.")] = True
     ) -> Response:
         """Judge a post, and clean it if it is flagged. Its `id` may be left out."""
-        async with gate.body_of(request) as body:
-            return _json(await posts.answer(desk, request, body, detox=detox))
+        async with bodies.read(request) as body:
+            return _json(await posts.answer(queues, request, body, detox=detox))
 
     @app.post(
         moderations.PATH,
-        **_described(moderations.ModerationRequest, moderations.ModerationAnswer, moderations.ModerationFailure),
+        **_openapi_of(moderations.ModerationRequest, moderations.ModerationAnswer, moderations.ModerationFailure),
     )
     async def create_moderation(request: Request) -> Response:
         """OpenAI's moderation API."""
-        async with gate.body_of(request) as body:
-            return _json(await moderations.answer(desk, body))
+        async with bodies.read(request) as body:
+            return _json(await moderations.answer(queues, body))
 
     @app.post(
         perspective.PATH,
-        **_described(perspective.AnalyzeCommentRequest, perspective.AnalyzeCommentResponse, perspective.AnalyzeFailure),
+        **_openapi_of(
+            perspective.AnalyzeCommentRequest, perspective.AnalyzeCommentResponse, perspective.AnalyzeFailure
+        ),
     )
     async def analyze_comment(request: Request) -> Response:
         """Perspective API."""
-        async with gate.body_of(request, perspective.MOST_BYTES) as body:
-            return _json(await perspective.answer(desk, body))
+        async with bodies.read(request, perspective.MOST_BYTES) as body:
+            return _json(await perspective.answer(queues, body))
 
     @app.get("/$discovery/rest", response_model=dict[str, Any])
     async def discovery(request: Request) -> Response:
@@ -101,9 +104,9 @@ def create_app(desk: Desk, settings: ServerSettings, health: Health, metrics: Me
         app.add_exception_handler(kind, _refuse)
     if settings.is_local_only:
         app.add_middleware(_local_only)
-    app.add_middleware(_Counted, metrics=metrics)
+    app.add_middleware(_RequestMetrics, metrics=metrics)
     app.add_middleware(_without_final_slash)
-    _complete(app.openapi())
+    _add_request_schemas(app.openapi())
     return app
 
 
@@ -119,7 +122,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         refusal, headers = Refusal(400, "invalid_request", "detox must be true or false"), {}
     else:
-        refusal, headers = Refusal(500, FAILED.code, FAILED.message), {}
+        refusal, headers = Refusal(500, INTERNAL_ERROR.code, INTERNAL_ERROR.message), {}
     path = request.scope["path"]
     status, body = _FAILURES.get(path, perspective.failure if path.startswith("/v1alpha1") else posts.failure)(refusal)
     return _json(body, status, headers)
@@ -150,7 +153,7 @@ def _without_final_slash(app: ASGIApp) -> ASGIApp:
     return trimmed
 
 
-class _Counted:
+class _RequestMetrics:
     """Counts and times each request to one of the three APIs, and answers one that fails unexpectedly."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -178,8 +181,8 @@ class _Counted:
             await (await _refuse(Request(scope), error))(scope, receive, counting)
 
 
-def _described(request: type[BaseModel], answer: type[BaseModel], failure: type[BaseModel]) -> dict[str, Any]:
-    """The routes read their own bodies, so that the limits apply while one arrives. FastAPI must be told of them."""
+def _openapi_of(request: type[BaseModel], answer: type[BaseModel], failure: type[BaseModel]) -> dict[str, Any]:
+    """Describe a route to FastAPI, which cannot infer it: routes read their own bodies, to limit them as they come."""
     content: dict[str, Any] = {"application/json": {"schema": {"$ref": f"#/components/schemas/{request.__name__}"}}}
     content |= {"multipart/form-data": {"schema": posts.UPLOAD_SCHEMA}} if request is Post else {}
     return {
@@ -192,7 +195,7 @@ def _described(request: type[BaseModel], answer: type[BaseModel], failure: type[
     }
 
 
-def _complete(document: dict[str, Any]) -> None:
+def _add_request_schemas(document: dict[str, Any]) -> None:
     _, found = models_json_schema(
         [(each, "validation") for each in _REQUESTS], ref_template="#/components/schemas/{model}"
     )

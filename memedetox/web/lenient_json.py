@@ -28,5 +28,5 @@ def _strict_token(token: re.Match[bytes]) -> bytes:
 
 
 def _strict_character(found: re.Match[bytes]) -> bytes:
-    """A backslash that begins no escape is kept as text, as in a shrug or a Windows path."""
+    """Write one character as JSON does. A backslash that begins no escape is kept, as in a Windows path."""
     return found[1] or b"\\u%04x" % found[0][-1]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from inference import limits
 from inference.scores import ABUSE
-from memedetox.web.desk import Desk
+from memedetox.web.queues import RequestQueues
 from memedetox.web.refusals import Refusal, bad_post, parsed
 from moderation.policy.rules import Policy
 from moderation.posts.messages import Verdict
@@ -93,20 +93,20 @@ def failure(refusal: Refusal) -> tuple[int, ModerationFailure]:
     return refusal.status, ModerationFailure(error=error)
 
 
-async def answer(desk: Desk, body: bytes) -> ModerationAnswer:
+async def answer(queues: RequestQueues, body: bytes) -> ModerationAnswer:
     given, name = parsed(body, ModerationRequest).input, f"modr-{uuid.uuid4().hex}"
     items = [given] if isinstance(given, str) else given
     joined = "\n".join(item.text for item in items if isinstance(item, TextPart))
     if media := [{"url": item.image_url.url} for item in items if isinstance(item, ImagePart)]:
-        moderated = [await desk.moderate(json.dumps({"text": joined, "media": media}).encode(), name, detox=False)]
+        moderated = [await queues.moderate(json.dumps({"text": joined, "media": media}).encode(), name, detox=False)]
     else:
         texts = [item for item in items if isinstance(item, str)] or [joined]
         if sum(map(len, texts)) > MOST_CHARACTERS:
             raise Refusal(400, "text_too_long", f"the input has over {MOST_CHARACTERS:,} characters", param="input")
-        moderated = await desk.judge_texts([text or " " for text in texts])  # OpenAI judges an empty text too.
-    policy = desk.service.rulebook.for_post({}).policy
+        moderated = await queues.judge_texts([text or " " for text in texts])  # OpenAI judges an empty text too.
+    policy = queues.service.rulebook.for_post({}).policy
     results = [_result(each.verdict, policy) for each in moderated]
-    return ModerationAnswer(id=name, model=f"memedetox-{desk.service.model_version}", results=results)
+    return ModerationAnswer(id=name, model=f"memedetox-{queues.service.model_version}", results=results)
 
 
 def _result(verdict: Verdict, policy: Policy) -> ModerationResult:

@@ -11,8 +11,8 @@ from inference import limits
 from inference.errors import BadPost
 from inference.languages.catalogue import LANGUAGES
 from inference.text.tokens import Span
-from memedetox.web.desk import Desk
 from memedetox.web.lenient_json import as_strict_json
+from memedetox.web.queues import RequestQueues
 from memedetox.web.refusals import Refusal, bad_post, parsed
 from moderation.judging.judgement import Judgement
 
@@ -120,10 +120,10 @@ def failure(refusal: Refusal) -> tuple[int, AnalyzeFailure]:
     return status, AnalyzeFailure(error=error)
 
 
-async def answer(desk: Desk, body: bytes) -> AnalyzeCommentResponse:
+async def answer(queues: RequestQueues, body: bytes) -> AnalyzeCommentResponse:
     request = _request_of(body)
-    text, wanted = _text_of(request), _thresholds(request, desk.service.score_names)
-    judged = await desk.score_text(text)
+    text, wanted = _text_of(request), _thresholds(request, queues.service.score_names)
+    judged = await queues.score_text(text)
     verdict, whole = judged.verdict, judged.judgement
     if isinstance(whole, BadPost):
         raise bad_post(whole.code, whole.message)
@@ -139,7 +139,7 @@ async def answer(desk: Desk, body: bytes) -> AnalyzeCommentResponse:
     # The scores of a part are only a lower bound. But a refusal would let through what is known to be harmful.
     if not (is_whole or any(summary[name].value >= max(least, _PLAINLY_HARMFUL) for name, least in wanted.items())):
         raise _too_long()
-    by_span = await _by_sentence(desk, text, whole) if request.span_annotations and wanted and is_whole else {}
+    by_span = await _by_sentence(queues, text, whole) if request.span_annotations and wanted and is_whole else {}
     by_span = {_in_utf_16(text, span): each for span, each in (by_span or {(0, len(text)): verdict.scores}).items()}
     return AnalyzeCommentResponse(
         attribute_scores={
@@ -183,7 +183,7 @@ def _thresholds(request: AnalyzeCommentRequest, available: set[str]) -> dict[str
         raise Refusal(400, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes")
     wanted = {}
     for name, given in request.requested_attributes.items():
-        if not (behind := _scores_behind(name)) or not available >= set(behind):
+        if not (names := _score_names(name)) or not available >= set(names):
             if request.drop_unsupported_attributes:
                 continue
             raise Refusal(400, "INVALID_REQUEST", f"Unknown requested attribute: {name}")
@@ -195,7 +195,7 @@ def _thresholds(request: AnalyzeCommentRequest, available: set[str]) -> dict[str
     return wanted
 
 
-def _scores_behind(attribute: str) -> Sequence[str]:
+def _score_names(attribute: str) -> Sequence[str]:
     """Our scores for an attribute, in any of its versions, such as `TOXICITY@6` or `THREAT_EXPERIMENTAL`."""
     return ATTRIBUTES[named[1]] if (named := _ATTRIBUTE.fullmatch(attribute)) else ()
 
@@ -210,9 +210,9 @@ def _language_refusal(attribute: str, unsupported: list[str], asked: list[str] |
     return Refusal(400, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", problem, languageNotSupportedByAttributeError=cause)
 
 
-async def _by_sentence(desk: Desk, text: str, whole: Judgement) -> Mapping[Span, Mapping[str, float]]:
+async def _by_sentence(queues: RequestQueues, text: str, whole: Judgement) -> Mapping[Span, Mapping[str, float]]:
     scores = {}
-    for span, judged in (await desk.examine_sentences(text, whole)).items():
+    for span, judged in (await queues.examine_sentences(text, whole)).items():
         if isinstance(judged, BadPost):
             raise bad_post(judged.code, judged.message)
         scores[span] = judged.scores
@@ -220,7 +220,7 @@ async def _by_sentence(desk: Desk, text: str, whole: Judgement) -> Mapping[Span,
 
 
 def _score(attribute: str, scores: Mapping[str, float]) -> Score:
-    return Score(value=max(scores[each] for each in _scores_behind(attribute)))
+    return Score(value=max(scores[each] for each in _score_names(attribute)))
 
 
 def _span_scores(attribute: str, least: float, by_span: Mapping[Span, Mapping[str, float]]) -> list[SpanScore]:

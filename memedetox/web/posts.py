@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from inference import limits
-from memedetox.web.desk import Desk
+from memedetox.web.queues import RequestQueues
 from memedetox.web.refusals import Refusal, bad_post
 from moderation.posts.messages import Cleaned, Error, Verdict
 from moderation.posts.reading import is_text_only
@@ -46,11 +46,11 @@ def failure(refusal: Refusal) -> tuple[int, PostFailure]:
     return refusal.status, PostFailure(error=error, verdict=verdict)
 
 
-async def answer(desk: Desk, request: Request, body: bytes, *, detox: bool) -> PostAnswer:
+async def answer(queues: RequestQueues, request: Request, body: bytes, *, detox: bool) -> PostAnswer:
     is_upload = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     message, uploads = await _upload(request, body) if is_upload else (body, [])
     is_text = not uploads and is_text_only(message)
-    moderated = await desk.moderate(message, uuid.uuid4().hex, uploads, detox=detox, is_text=is_text)
+    moderated = await queues.moderate(message, uuid.uuid4().hex, uploads, detox=detox, is_text=is_text)
     if error := moderated.verdict.error:
         raise bad_post(error.code, error.message, verdict=moderated.verdict)
     return PostAnswer(verdict=moderated.verdict, cleaned=moderated.cleaned.record if moderated.cleaned else None)

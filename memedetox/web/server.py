@@ -8,10 +8,9 @@ import socket
 import structlog
 import uvicorn
 
-from inference.errors import SetupError
 from inference.runtime.bundle import Bundle
 from memedetox.web.app import create_app
-from memedetox.web.desk import AGENT, THREADS, Desk
+from memedetox.web.queues import AGENT, THREADS, RequestQueues
 from memedetox.web.settings import ServerSettings
 from moderation.media.store import MediaStore
 from moderation.operations.health import Health, Progress
@@ -34,7 +33,7 @@ def reserve_port(settings: ServerSettings) -> socket.socket:
     try:
         reserved.bind((host, port))
     except OSError as error:
-        raise SetupError(f"Cannot listen on {host}:{port} ({error.strerror}): set MEMEDETOX_HTTP_PORT") from None
+        raise settings.cannot_listen(error) from None
     return reserved
 
 
@@ -44,8 +43,8 @@ async def run_server(
     metrics, progress = Metrics(), Progress()
     live = await LiveService.load(bundle, moderation, settings, metrics, [progress])
     await asyncio.to_thread(live.service.load_cleaning_models)
-    desk = Desk(live.service, MediaStore(moderation, THREADS), settings.http_queue, progress, metrics)
-    app = create_app(desk, settings, Health(settings.stall_timeout, {AGENT: progress}), metrics)
+    queues = RequestQueues(live.service, MediaStore(moderation, THREADS), settings.http_queue, progress, metrics)
+    app = create_app(queues, settings, Health(settings.stall_timeout, {AGENT: progress}), metrics)
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Progress:
-    """One agent's state. Alive means making progress, since a wedged worker still answers."""
+    """Tracks whether one agent is finishing its work, since a process that hangs still answers probes."""
 
     is_consuming: Callable[[], bool] = lambda: False
     has_work: Callable[[], bool] = lambda: False
@@ -43,7 +43,10 @@ class Progress:
         self._advanced = time.monotonic()
 
     def stuck_for(self) -> float:
-        """Seconds on one record, or with work and nothing finished. Waiting is neither: no restart would end it."""
+        """Return the seconds spent on one record, or with work and nothing finished.
+
+        Time spent waiting does not count, since no restart would end it.
+        """
         if not self.has_work() or self.waiting.total():
             self.advance()
         for thread in [*self.queued_threads]:

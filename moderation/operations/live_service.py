@@ -38,6 +38,7 @@ class LiveService:
         metrics: Metrics,
         watchers: Iterable[Progress],
     ) -> "LiveService":
+        """Load the models, report them in metrics and logs, and start watching the policy."""
         settings = settings.model_copy(
             update={"clean_deadline": min(settings.clean_deadline, process.stall_timeout / 2)}
         )
@@ -46,7 +47,7 @@ class LiveService:
         gc.freeze()  # Every thread would otherwise pause while the collector walks the dictionaries again.
 
         def report_policy() -> None:
-            metrics.in_use(runtime, service.rulebook)
+            metrics.set_in_use(runtime, service.rulebook)
 
         report_policy()
         metrics.breaker_open.set_function(lambda: service.is_breaker_open)

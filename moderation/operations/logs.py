@@ -23,7 +23,7 @@ log = structlog.get_logger("streams.monitoring.logs")  # Operators filter by thi
 
 
 class _NoRepeats(logging.Filter):
-    """The Kafka client repeats an error at every retry, for as long as a topic or a broker is away."""
+    """Drops repeats of the Kafka client's errors, which come at every retry while a topic or a broker is away."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,8 +40,8 @@ class _NoRepeats(logging.Filter):
         return is_due
 
 
-def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
-    """An exception's type and stack, without its message, which may quote a post."""
+def _without_exception_message(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    """Replace an exception with its type and stack. Its message may quote a post."""
     info = event.pop("exc_info", None)
     error = info if isinstance(info, BaseException) else info[1] if isinstance(info, tuple) else None
     if error is not None:
@@ -51,7 +51,7 @@ def _where_not_what(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
 
 
 def _cause(error: BaseException, may_quote_a_post: bool) -> str:
-    """Why the process ends: the error's type, and its message wherever that holds no post and no secret."""
+    """Return the error's type, and its message wherever that holds no post and no secret."""
     if isinstance(error, SetupError):
         return str(error)
     if may_quote_a_post:
@@ -71,7 +71,7 @@ def configure_logs(level: str) -> None:
         structlog.stdlib.add_log_level,
         structlog.stdlib.add_logger_name,
         structlog.processors.TimeStamper(fmt="iso"),
-        _where_not_what,
+        _without_exception_message,
     ]
     structlog.configure(
         processors=[structlog.stdlib.filter_by_level, *common, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],

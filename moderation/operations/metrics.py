@@ -127,7 +127,7 @@ class Metrics:
         for action in ("review", "block"):
             self._changed.labels(action)
 
-    def in_use(self, runtime: Runtime, rulebook: Rulebook) -> None:
+    def set_in_use(self, runtime: Runtime, rulebook: Rulebook) -> None:
         models = {"model": runtime.bundle.version, "device": runtime.device, "precision": runtime.precision_of("text")}
         self._info.info(models | {"policy": rulebook.label, "device_asked": runtime.settings.device})
         for rule in rulebook.policy.rules:
@@ -135,30 +135,30 @@ class Metrics:
             for outcome in ("upheld", "overturned"):
                 self._reviews.labels(rule.name, outcome)
 
-    def reviewed(self, by_model: Verdict, action: ReviewAction) -> None:
-        """A `review` rule is upheld by any decision that stops the post."""
+    def count_review(self, by_model: Verdict, action: ReviewAction) -> None:
+        """Count a review as upheld or overturned. A `review` rule is upheld by any decision that stops the post."""
         agreeing = {"detox", "block"} if by_model.action == "review" else {by_model.action}
         outcome = "unjudged" if by_model.error else "upheld" if action in agreeing else "overturned"
         self._reviews.labels(by_model.rule or "", outcome).inc()
 
-    def reviewed_too_late(self) -> None:
+    def count_review_of_deleted_post(self) -> None:
         self._reviews.labels("", "deleted").inc()
 
-    def agent_added(self, agent: str) -> None:
+    def add_agent(self, agent: str) -> None:
         for cause in get_args(Loss):
             self._lost.labels(agent, cause)
 
-    def lost(self, agent: str, cause: Loss, records: int) -> None:
+    def count_lost(self, agent: str, cause: Loss, records: int) -> None:
         self._lost.labels(agent, cause).inc(records)
 
-    def agent_state(self, agent: str, progress: Progress, lag: Mapping[int, int]) -> None:
+    def set_agent_state(self, agent: str, progress: Progress, lag: Mapping[int, int]) -> None:
         self._lag.labels(agent).set(sum(lag.values()))
         self._stuck.labels(agent).set(progress.stuck_for())
         for reason in ("dependency", "newer_format"):
             self._waiting.labels(agent, reason).set(progress.waiting[reason])
 
-    def published(self, message: Verdict | Cleaned, posted_at: float, way_in: str | None = None) -> None:
-        """`way_in` stands for the agent's name where there is no Kafka."""
+    def count_published(self, message: Verdict | Cleaned, posted_at: float, way_in: str | None = None) -> None:
+        """Count a verdict or cleaned record, and its delay. `way_in` replaces the agent's name outside Kafka."""
         agent = "classify"
         if isinstance(message, Cleaned):
             agent = "detox"

@@ -9,7 +9,7 @@ from inference.errors import BadPost, SetupError
 from moderation.posts.reading import Content, ReceivedPost
 from moderation.service import ModerationService
 
-FAILED = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
+INTERNAL_ERROR = BadPost("internal_error", "the worker met an error that it did not expect: its log says where")
 _FAILURES_A_CHECK = 10
 
 
@@ -18,7 +18,7 @@ class SelfCheck:
         self._service, self._failures = service, itertools.count(1)
 
     def post_failed(self) -> None:
-        """Now and then judges a post that is known to be good. Raises `SetupError` if that fails too."""
+        """Count a failure, and at every tenth judge a post known to be good. Raises `SetupError` if that fails too."""
         if next(self._failures) % _FAILURES_A_CHECK:
             return
         picture = io.BytesIO()

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from inference.errors import SetupError
 from inference.settings import EnvironmentSettings
 
 
@@ -17,3 +18,7 @@ class ProcessSettings(EnvironmentSettings):
     http_host: str = Field("127.0.0.1", description="Where the probes, or `serve`, listen. In a container, `0.0.0.0`.")
     http_port: int = Field(9464, ge=0, le=65535, description="Port of `/metrics`, `/healthz`, `/readyz` and `serve`.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the worker's own logs.")
+
+    def cannot_listen(self, error: OSError) -> SetupError:
+        where = f"{self.http_host}:{self.http_port}"
+        return SetupError(f"Cannot listen on {where} ({error.strerror}): set MEMEDETOX_HTTP_PORT")

@@ -12,7 +12,7 @@ from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import cleaned_of
 from moderation.media.store import MediaStore
 from moderation.operations.metrics import Metrics
-from moderation.operations.self_check import FAILED, SelfCheck
+from moderation.operations.self_check import INTERNAL_ERROR, SelfCheck
 from moderation.posts.messages import Cleaned, Error, Verdict, WithheldReason
 from moderation.posts.reading import LONGEST_ID, ReceivedPost, read_post
 from moderation.service import ModerationService
@@ -29,15 +29,15 @@ def tombstones(record: Incoming, topics: Sequence[str]) -> list[Outgoing]:
     ]
 
 
-def identity_of(record: Incoming) -> ReceivedPost:
-    """Read a post that is given up on. If reading it is what failed, its key alone names it."""
+def read_without_fetching(record: Incoming) -> ReceivedPost:
+    """Read a post's id and metadata, and fetch nothing. If it cannot be read, its key alone names it."""
     try:
         return read_post(record.value or b"", record.key)
     except Exception:
         return read_post(b"", record.key)
 
 
-def passed_on(record: Outgoing, readings: Headers) -> Outgoing:
+def with_readings(record: Outgoing, readings: Headers) -> Outgoing:
     """Add the readings to a record for the next agent. They are left out if they make it too large."""
     return replace(record, headers=[*record.headers, *readings], smaller=[record]) if readings else record
 
@@ -57,16 +57,16 @@ class Agent(ABC):
         return [None] * len(records)
 
     def give_up(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
-        if cause.code == FAILED.code:
+        if cause.code == INTERNAL_ERROR.code:
             self.self_check.post_failed()
-        return self._last_resort(record, cause)
+        return self._answer_without_models(record, cause)
 
     @abstractmethod
-    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+    def _answer_without_models(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         """Answer without giving the post to any model."""
 
-    def _deleted(self, record: Incoming) -> list[Outgoing]:
-        """A tombstone follows the post through `uncertain` and `flagged`, behind any answer still to come."""
+    def _pass_on_deletion(self, record: Incoming) -> list[Outgoing]:
+        """Return tombstones that follow the post through `uncertain` and `flagged`, behind any answer to come."""
         settings = self.settings
         if not record.key or len(record.key.decode(errors="replace")) > LONGEST_ID:  # It is no post's id.
             return []
@@ -76,16 +76,16 @@ class Agent(ABC):
         (first,) = tombstones(record, [settings.topic_dead_letters])
         return [replace(first, then=partial(tombstones, record, topics))]
 
-    def _public(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
+    def _public_record(self, message: Verdict | Cleaned, record: Incoming, posted_at: float) -> Outgoing:
         topic = self.settings.topic_verdicts if isinstance(message, Verdict) else self.settings.topic_cleaned
         key = record.key if message.id is None else message.id.encode()
-        counted = partial(self.metrics.published, message, posted_at)
+        counted = partial(self.metrics.count_published, message, posted_at)
         return Outgoing(topic, key, message.encode(), record.trace_headers, on_acknowledged=counted)
 
     def _withheld(self, reason: WithheldReason, flagged: Flagged, record: Incoming) -> Outgoing:
         """Make the smallest cleaned record that there can be."""
         withheld = cleaned_of(flagged, Cleaning(reason), {})
-        return replace(self._public(withheld, record, flagged.posted_at), headers=())
+        return replace(self._public_record(withheld, record, flagged.posted_at), headers=())
 
     def _dead_letter(self, record: Incoming, error: Error | BadPost) -> Outgoing:
         reason = [
@@ -102,18 +102,22 @@ class Agent(ABC):
         self, record: Incoming, verdict: Verdict, posted_at: float, readings: Headers = ()
     ) -> Iterator[Outgoing]:
         """Give the verdict, and the records that its action calls for. The record's value is the post."""
-        published = self._public(verdict, record, posted_at)
+        published = self._public_record(verdict, record, posted_at)
         key = published.key if verdict.id else None
-        yield replace(published, smaller=[replace(published, key=key, value=_bare(verdict).encode(), headers=())])
+        yield replace(
+            published, smaller=[replace(published, key=key, value=_without_details(verdict).encode(), headers=())]
+        )
         if verdict.error:
             yield self._dead_letter(record, verdict.error)
         elif verdict.action == "detox":
             flagged = Flagged.ordering(verdict, posted_at)
             headers, too_large = [*record.trace_headers, flagged.header], self._withheld("too_large", flagged, record)
-            yield passed_on(Outgoing(self.settings.topic_flagged, key, record.value, headers, [too_large]), readings)
+            yield with_readings(
+                Outgoing(self.settings.topic_flagged, key, record.value, headers, [too_large]), readings
+            )
 
 
-def _bare(verdict: Verdict) -> Verdict:
+def _without_details(verdict: Verdict) -> Verdict:
     wordless = [media.model_copy(update={"text": ""}) for media in verdict.media]
     reasons = [reason.model_copy(update={"spans": []}) for reason in verdict.reasons]
     return verdict.model_copy(update={"metadata": {}, "media": wordless, "reasons": reasons})

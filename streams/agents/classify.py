@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from inference.errors import BadPost
 from inference.interpret.opinion import Escalation, Opinion
-from moderation.operations.self_check import FAILED
+from moderation.operations.self_check import INTERNAL_ERROR
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import is_text_only, read_post
 from moderation.second_opinions import with_opinion
 from moderation.service import JudgedPost, Request
-from streams.agents.agent import Agent, identity_of, passed_on
+from streams.agents.agent import Agent, read_without_fetching, with_readings
 from streams.private import Uncertain, readings_header
 from streams.records import Headers, Incoming, Outgoing
 
@@ -19,7 +19,7 @@ from streams.records import Headers, Incoming, Outgoing
 class Classify(Agent):
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
-            return self._deleted(record)
+            return self._pass_on_deletion(record)
         with self.media.fetching() as fetch:
             judged = self.service.judge(read_post(record.value, record.key, fetch, last_try=last_try), record.source)
         return self._outgoing(record, judged)
@@ -29,25 +29,29 @@ class Classify(Agent):
         return [self._outgoing(r, each) if each else None for r, each in zip(records, judged, strict=True)]
 
     def is_light(self, record: Incoming) -> bool:
-        """A post with no picture is light."""
+        """Return whether the post has no picture."""
         return is_text_only(record.value or b"{}")
 
     def _outgoing(self, record: Incoming, judged: JudgedPost) -> list[Outgoing]:
-        if isinstance(judged.judgement, BadPost) and judged.judgement.code == FAILED.code:
+        if isinstance(judged.judgement, BadPost) and judged.judgement.code == INTERNAL_ERROR.code:
             return self.give_up(record, judged.judgement)
         readings = readings_header(judged.readings) if judged.verdict.action == "detox" else []
         if judged.escalation:
             return [self._hand_over(record, judged.verdict, judged.escalation, readings)]
         return list(self._answers(record, judged.verdict, record.timestamp, readings))
 
-    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
-        verdict = self.service.refuse(identity_of(record), cause, record.source)
+    def _answer_without_models(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        verdict = self.service.refuse(read_without_fetching(record), cause, record.source)
         return list(self._answers(record, verdict, record.timestamp))
 
     def _hand_over(self, record: Incoming, verdict: Verdict, escalation: Escalation, readings: Headers) -> Outgoing:
         # The post's own bytes go along, and have the metadata.
         fast = verdict.model_copy(update={"metadata": {}})
         headers = [*record.trace_headers, Uncertain(verdict=fast, doubt=escalation, posted_at=record.timestamp).header]
-        stands = list(self._answers(record, with_opinion(verdict, escalation, Opinion("too_large")), record.timestamp))
+        fast_answers = list(
+            self._answers(record, with_opinion(verdict, escalation, Opinion("too_large")), record.timestamp)
+        )
         key, counted = (verdict.id or "").encode(), self.metrics.escalated.labels(escalation.reason).inc
-        return passed_on(Outgoing(self.settings.topic_uncertain, key, record.value, headers, stands, counted), readings)
+        return with_readings(
+            Outgoing(self.settings.topic_uncertain, key, record.value, headers, fast_answers, counted), readings
+        )

@@ -8,11 +8,11 @@ import structlog
 from inference.errors import BadPost, DependencyDown
 from moderation.cleaning.outcome import Cleaning
 from moderation.cleaning.records import cleaned_of
-from moderation.operations.self_check import FAILED
+from moderation.operations.self_check import INTERNAL_ERROR
 from moderation.posts.messages import Cleaned, Error
 from moderation.posts.reading import read_post
-from streams.agents.agent import Agent, identity_of, tombstones
-from streams.agents.impatient_rewriter import ImpatientRewriter
+from streams.agents.agent import Agent, read_without_fetching, tombstones
+from streams.agents.time_limited_rewriter import TimeLimitedRewriter
 from streams.private import Flagged, readings_in
 from streams.records import Incoming, Outgoing
 
@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Detox(Agent):
-    rewriter: ImpatientRewriter | None
+    rewriter: TimeLimitedRewriter | None
     """It stands in for the service's rewriter, if that is a server."""
 
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
@@ -38,15 +38,15 @@ class Detox(Agent):
         except DependencyDown:
             if not last_try:
                 raise
-            cleaned = cleaned_of(flagged, Cleaning("dependency_unavailable"), identity_of(record).metadata)
+            cleaned = cleaned_of(flagged, Cleaning("dependency_unavailable"), read_without_fetching(record).metadata)
         if isinstance(cleaned, BadPost):
             return self.give_up(record, cleaned)
         if cleaned.reason:
             log.info("withheld", reason=cleaned.reason, decision_id=flagged.decision_id)
-        published = self._public(cleaned, record, flagged.posted_at)
+        published = self._public_record(cleaned, record, flagged.posted_at)
         return [replace(published, smaller=[self._withheld("too_large", flagged, record)])]
 
-    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+    def _answer_without_models(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         if record.value is None:
             log.error("media_not_deleted", **record.source.model_dump())
             return tombstones(record, [self.settings.topic_cleaned])
@@ -60,7 +60,7 @@ class Detox(Agent):
         with self.media.fetching() as fetch:
             post = read_post(record.value or b"", record.key, fetch, last_try=False)
             cleaned = self.service.clean(post, flagged, readings_in(record), self.rewriter)
-            if isinstance(cleaned.before, BadPost) and cleaned.before.code == FAILED.code:
+            if isinstance(cleaned.before, BadPost) and cleaned.before.code == INTERNAL_ERROR.code:
                 return cleaned.before
             if cleaned.record.reason == "dependency_unavailable":
                 raise DependencyDown("the language model server is down")

@@ -9,16 +9,16 @@ import structlog
 
 from inference.errors import BadPost
 from inference.interpret.opinion import Opinion
-from moderation.operations.self_check import FAILED
+from moderation.operations.self_check import INTERNAL_ERROR
 from moderation.posts.messages import Error, Verdict
 from moderation.posts.reading import read_post
 from moderation.second_opinions import with_opinion
-from streams.agents.agent import Agent, identity_of, tombstones
+from streams.agents.agent import Agent, read_without_fetching, tombstones
 from streams.history.opinions import OpinionHistory
 from streams.private import Uncertain, readings_header, readings_in
 from streams.records import Incoming, Outgoing
 
-_STRANGER = Error(code="invalid_uncertain", message="only the worker may write to uncertain")
+_NOT_FROM_A_WORKER = Error(code="invalid_uncertain", message="only the worker may write to uncertain")
 
 log = structlog.get_logger()
 
@@ -32,8 +32,8 @@ class Interpret(Agent):
         if record.value is None:
             return tombstones(record, [self.settings.topic_verdicts, self.settings.topic_flagged])
         if (uncertain := Uncertain.of(record)) is None:
-            return [self._dead_letter(record, _STRANGER)]
-        fast = uncertain.verdict.model_copy(update={"metadata": identity_of(record).metadata})
+            return [self._dead_letter(record, _NOT_FROM_A_WORKER)]
+        fast = _fast_verdict(uncertain, record)
         earlier = self.history.earlier(fast) if self.history else None
         waited = max(0.0, (datetime.now(UTC) - fast.decided_at).total_seconds())
         with self.media.fetching() as fetch:
@@ -42,15 +42,17 @@ class Interpret(Agent):
             )
         return self._publish(record, uncertain, verdict)
 
-    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+    def _answer_without_models(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
         if (uncertain := Uncertain.of(record)) is None:
-            return [self._dead_letter(record, _STRANGER)]
-        why = "failed in the worker" if cause.code == FAILED.code else "crashed the worker"
+            return [self._dead_letter(record, _NOT_FROM_A_WORKER)]
+        why = "failed in the worker" if cause.code == INTERNAL_ERROR.code else "crashed the worker"
         opinion = Opinion("unavailable", cause=f"interpreting it {why}")
-        fast = uncertain.verdict.model_copy(update={"metadata": identity_of(record).metadata})
+        fast = _fast_verdict(uncertain, record)
         if self.history and (earlier := self.history.earlier(fast)):
             # With no time left, neither the post nor the interpreter is touched.
-            verdict = self.service.consult(partial(identity_of, record), fast, uncertain.doubt, math.inf, earlier)
+            verdict = self.service.consult(
+                partial(read_without_fetching, record), fast, uncertain.doubt, math.inf, earlier
+            )
             return self._publish(record, uncertain, verdict)
         return self._publish(record, uncertain, with_opinion(fast, uncertain.doubt, opinion))
 
@@ -58,3 +60,8 @@ class Interpret(Agent):
         if verdict.interpretation and verdict.interpretation.cause:
             log.warning("not_interpreted", cause=verdict.interpretation.cause, decision_id=verdict.decision_id)
         return list(self._answers(record, verdict, uncertain.posted_at, readings_header(readings_in(record))))
+
+
+def _fast_verdict(uncertain: Uncertain, record: Incoming) -> Verdict:
+    """Return the verdict that classify gave, with the metadata that its header leaves out."""
+    return uncertain.verdict.model_copy(update={"metadata": read_without_fetching(record).metadata})

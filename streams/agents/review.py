@@ -25,26 +25,26 @@ class Review(Agent):
 
     def answer(self, record: Incoming, *, last_try: bool) -> list[Outgoing]:
         if record.value is None:
-            return self._deleted(record)
+            return self._pass_on_deletion(record)
         try:
             received = read_review(record.value, record.key)
         except BadPost as error:
             return [self._dead_letter(record, error)]
         if not (ruling := self.history.ruling(received.review, record.source)):
-            return self._too_late(record, received)
+            return self._answer_for_deleted_post(record, received)
         with self.media.fetching() as fetch:
             post = read_post(received.post, None, fetch, last_try=last_try)
             judged = self.service.judge(post, record.source, is_live=False)
         return self._publish(record, received, ruling, judged.verdict, readings_header(judged.readings))
 
-    def _last_resort(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
-        """A person has decided, so the decision stands even if no model can look at the post."""
+    def _answer_without_models(self, record: Incoming, cause: BadPost) -> list[Outgoing]:
+        """Publish the reviewer's decision, which stands even if no model can look at the post."""
         try:
             received = read_review(record.value or b"", record.key)
         except Exception:
             return [self._dead_letter(record, BadPost(INVALID_REVIEW, cause.message))]
         if not (ruling := self.history.ruling(received.review, record.source)):
-            return self._too_late(record, received)
+            return self._answer_for_deleted_post(record, received)
         unjudged = self.service.refuse(read_post(received.post), cause, record.source)
         return self._publish(record, received, ruling, unjudged)
 
@@ -57,22 +57,22 @@ class Review(Agent):
         def counted() -> None:
             published.on_acknowledged()
             if COPY_OF not in dict(record.headers):
-                self.metrics.reviewed(by_model, received.review.action)
+                self.metrics.count_review(by_model, received.review.action)
 
         def deleted_meanwhile() -> list[Outgoing]:
-            return self._deleted_again(record, received) if self.history.is_deleted(received.review.post.id) else []
+            return self._repeat_deletion(record, received) if self.history.is_deleted(received.review.post.id) else []
 
         watched = replace(published, on_acknowledged=counted, then=deleted_meanwhile)
         return [watched, *rest, *_copies(record, received, ruling)]
 
-    def _too_late(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
+    def _answer_for_deleted_post(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
         """Answer a deleted post's review with tombstones, since an earlier delivery of it may have got a verdict."""
         log.info("review_of_deleted_post", **record.source.model_dump())
-        self.metrics.reviewed_too_late()
-        return self._deleted_again(record, received)
+        self.metrics.count_review_of_deleted_post()
+        return self._repeat_deletion(record, received)
 
-    def _deleted_again(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
-        return self._deleted(replace(record, key=received.review.post.id.encode()))
+    def _repeat_deletion(self, record: Incoming, received: ReceivedReview) -> list[Outgoing]:
+        return self._pass_on_deletion(replace(record, key=received.review.post.id.encode()))
 
 
 def _copies(record: Incoming, received: ReceivedReview, ruling: Ruling) -> Iterator[Outgoing]:

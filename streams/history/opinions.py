@@ -7,7 +7,7 @@ from confluent_kafka import Message
 from pydantic import ValidationError
 
 from moderation.posts.messages import Verdict
-from streams.kafka.tail import Tail
+from streams.kafka.tail import TopicTail
 from streams.settings import StreamSettings
 
 _MOST_BYTES = 32 * 2**20
@@ -21,17 +21,17 @@ class OpinionHistory:
     def __init__(self, settings: StreamSettings) -> None:
         self._firmer: FIFOCache[tuple[str | None, int], bytes] = FIFOCache(_MOST_BYTES, len)
         self._lock = threading.Lock()
-        self._verdicts = Tail(settings, settings.topic_verdicts, self._see)
+        self._verdicts = TopicTail(settings, settings.topic_verdicts, self._on_verdict)
 
     def earlier(self, fast: Verdict) -> Verdict | None:
-        """The last such verdict on the same revision and pictures. Raises `CatchingUp`."""
+        """Return the last such verdict on the same revision and pictures, if any. Raises `CatchingUp`."""
         self._verdicts.catch_up()
         with self._lock:
             found = self._firmer.get(_revision(fast))
         earlier = Verdict.model_validate_json(found) if found else None
         return earlier if earlier and _pictures(earlier) == _pictures(fast) else None
 
-    def _see(self, record: Message) -> None:
+    def _on_verdict(self, record: Message) -> None:
         if _INTERPRETED not in (value := record.value() or b""):
             return
         try:

@@ -12,7 +12,7 @@ from inference.errors import BadPost
 from moderation.posts.messages import Source
 from moderation.posts.reviews import Review, ReviewAction, read_review
 from streams.kafka.replay import headers_of
-from streams.kafka.tail import DEPTH, Tail
+from streams.kafka.tail import DEPTH, TopicTail
 from streams.records import COPY_OF
 from streams.settings import StreamSettings
 
@@ -42,32 +42,32 @@ class ReviewHistory:
         self._lock = threading.Lock()
         self._tails = [
             # Every tombstone is passed to this topic, which holds little else.
-            Tail(settings, settings.topic_dead_letters, self._see_deletion),
-            Tail(settings, settings.topic_reviews, self._see_review),
+            TopicTail(settings, settings.topic_dead_letters, self._on_deletion),
+            TopicTail(settings, settings.topic_reviews, self._on_review),
         ]
 
     def is_deleted(self, post_id: str) -> bool:
-        """Raises `CatchingUp`."""
+        """Return whether a tombstone for the post has been seen. Raises `CatchingUp`."""
         for tail in self._tails:
             tail.catch_up()
         with self._lock:
             return _digest(post_id.encode()) in self._deleted
 
     def ruling(self, review: Review, source: Source) -> Ruling | None:
-        """`None` if the post has been deleted. Raises `CatchingUp`."""
+        """Return what to do about the review, or `None` if the post has been deleted. Raises `CatchingUp`."""
         if self.is_deleted(review.post.id):
             return None
         with self._lock:
             return _ruling(self._reviews.get(_revision(review), []), review.action, source)
 
-    def _see_deletion(self, record: Message) -> None:
+    def _on_deletion(self, record: Message) -> None:
         if record.value() is None and (key := record.key()):
             with self._lock:
                 self._deleted[_digest(key)] = None
 
-    def _see_review(self, record: Message) -> None:
+    def _on_review(self, record: Message) -> None:
         if (value := record.value()) is None:
-            return self._see_deletion(record)
+            return self._on_deletion(record)
         try:
             review = read_review(value, record.key()).review
         except BadPost:
@@ -81,7 +81,10 @@ class ReviewHistory:
 
 
 def _ruling(seen: Sequence[_Seen], action: ReviewAction, source: Source) -> Ruling:
-    """In one partition, offsets give the order. Across several, every review is answered with the latest action."""
+    """Choose the action to publish for a review.
+
+    In one partition, offsets give the order. Across several, every review is answered with the latest action.
+    """
     originals = [each for each in seen if not each.is_copy]
     is_seen = any((each.partition, each.offset) == (source.partition, source.offset) for each in seen)
     if not (is_seen and originals) or all(each.partition == source.partition for each in seen):
@@ -98,5 +101,5 @@ def _revision(review: Review) -> tuple[bytes, int]:
 
 
 def _digest(post_id: bytes) -> bytes:
-    """Ids can be long."""
+    """Hash an id, since ids can be long."""
     return hashlib.sha256(post_id).digest()[:16]

@@ -105,7 +105,7 @@ class Batch:
         self._records = self._salvaged()
 
     def validate_crc(self) -> bool:
-        """A wrong checksum shows as a stand-in."""
+        """Pass every batch. A wrong checksum shows as a stand-in record."""
         return True
 
     def __iter__(self) -> "Batch":
@@ -126,7 +126,7 @@ class Batch:
                 yield Record(self.next_offset - 1, checksum=lost)
 
     def _legacy(self) -> Iterator[Any]:
-        """The formats before Kafka 0.11, which have no headers."""
+        """Read a batch in a format from before Kafka 0.11, which has no headers."""
         batch = MemoryRecords(self._data).next_batch()
         if not batch.validate_crc():
             raise WrongChecksumError
@@ -174,7 +174,7 @@ class _Cursor:
 
 
 def _headers(fields: _Cursor) -> Headers:
-    """Those that can be read. A post is judged without the rest."""
+    """Return the headers that can be read. A post is judged without the rest."""
     headers = []
     with contextlib.suppress(ValueError):
         for _ in range(min(fields.number(), _MOST_HEADERS)):

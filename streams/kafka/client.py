@@ -25,7 +25,10 @@ def producer_config(settings: StreamSettings) -> dict[str, Any]:
 
 
 def reader_config(settings: StreamSettings) -> dict[str, Any]:
-    """For a consumer that is assigned its partitions and commits nothing. An ACL on our groups covers its group."""
+    """Return the settings of a consumer that is assigned its partitions and commits nothing.
+
+    An ACL on our groups covers its group.
+    """
     return librdkafka_config(settings) | {"group.id": f"{settings.group}-reader", "enable.auto.commit": False}
 
 

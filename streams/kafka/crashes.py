@@ -11,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 # More than a worker has in hand, or finishes between two commits, when a post kills it.
 _STRETCH = 256
-_CRASHES_BEFORE_CARE = 2
+_CRASHES_BEFORE_ISOLATION = 2
 
 
-class Note(BaseModel):
-    """Stored in Kafka, so later releases must read it."""
+class CommitNote(BaseModel):
+    """What a worker stores beside a committed offset. Later releases must be able to read it."""
 
     held: int = 0
     """Owners in a row that did not get clear of where they started, this one included. 0 once handed over."""
@@ -25,7 +25,7 @@ class Note(BaseModel):
     """Of the topic in which the offset counts. Older releases and older brokers give none."""
 
     @classmethod
-    def read(cls, metadata: str) -> "Note":
+    def read(cls, metadata: str) -> "CommitNote":
         try:
             return cls.model_validate_json(metadata)
         except ValidationError:  # No commit yet, or an operator's tool moved the offset.
@@ -33,29 +33,32 @@ class Note(BaseModel):
 
 
 @dataclass
-class CrashWatch:
-    """One partition's note, while this worker holds it."""
+class CrashTracker:
+    """Keeps one partition's note up to date while this worker holds the partition."""
 
-    note: Note
+    note: CommitNote
     start: int
-    careful: bool
+    one_at_a_time: bool
     """Whether records must be tried alone."""
 
     @classmethod
-    def take_over(cls, found: Note, start: int) -> "CrashWatch":
-        return cls(found.model_copy(update={"held": found.held + 1}), start, found.held >= _CRASHES_BEFORE_CARE)
+    def take_over(cls, found: CommitNote, start: int) -> "CrashTracker":
+        return cls(found.model_copy(update={"held": found.held + 1}), start, found.held >= _CRASHES_BEFORE_ISOLATION)
 
     def crashes_of(self, offset: int) -> int:
         return self.note.tries.get(offset, 0)
 
-    def suspect(self, offset: int) -> None:
+    def start_try(self, offset: int) -> None:
         self.note.tries[offset] = self.crashes_of(offset) + 1
 
-    def acquit(self, offset: int) -> None:
+    def end_try(self, offset: int) -> None:
         self.note.tries.pop(offset, None)
 
-    def reach(self, committable: int, *, caught_up: bool) -> None:
-        """Only the commit counts as progress: behind a post that hangs, any number of others finish."""
+    def advance_to(self, committable: int, *, caught_up: bool) -> None:
+        """Forget the tries below an offset, and the crashes once well past the start.
+
+        Only the commit counts as progress: behind a post that hangs, any number of others finish.
+        """
         self.note.tries = {offset: count for offset, count in self.note.tries.items() if offset >= committable}
         if committable >= self.start + (1 if caught_up else _STRETCH):
-            self.note.held, self.careful = min(self.note.held, 1), False
+            self.note.held, self.one_at_a_time = min(self.note.held, 1), False

@@ -19,14 +19,14 @@ from inference.errors import BadPost, DependencyDown, SetupError
 from inference.running.runner import GROUP, GROUPS_AT_ONCE
 from moderation.operations.health import Progress
 from moderation.operations.logs import die
-from moderation.operations.self_check import FAILED
+from moderation.operations.self_check import INTERNAL_ERROR
 from moderation.posts.messages import Source
-from streams.kafka.crashes import CrashWatch
+from streams.kafka.crashes import CrashTracker
 from streams.kafka.faust_app import Consumer
-from streams.kafka.groups import Groups
+from streams.kafka.grouper import Grouper
 from streams.kafka.publish import publish
-from streams.kafka.turns import Turns
-from streams.records import CRASHED, CatchingUp, Incoming, NewerFormat, Outgoing
+from streams.kafka.shared_lock import SharedLock
+from streams.records import WORKER_CRASHED, CatchingUp, Incoming, NewerFormat, Outgoing
 from streams.settings import StreamSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15
@@ -37,16 +37,19 @@ log = structlog.get_logger()
 
 class RecordHandler(Protocol):
     def answer(self, record: Incoming, *, last_try: bool) -> Sequence[Outgoing]:
-        """Called from many threads. Raises `DependencyDown` to be asked again later, but never on the last try."""
+        """Return what to publish for a record. Called from many threads.
+
+        Raises `DependencyDown` to be asked again later, but never on the last try.
+        """
 
     def answer_quick(self, records: Sequence[Incoming]) -> Sequence[Sequence[Outgoing] | None]:
-        """Light records come here first, in groups. Each that gets `None` goes on to `answer`."""
+        """Answer a group of light records together. Each that gets `None` goes on to `answer`."""
 
     def give_up(self, record: Incoming, cause: BadPost) -> Sequence[Outgoing]:
-        """The answer to a record that kills the process, or on which `answer` raised what nobody expected."""
+        """Answer a record that kills the process, or on which `answer` raised what nobody expected."""
 
     def is_light(self, record: Incoming) -> bool:
-        """Light records have slots of their own, so that they never queue behind the others. Must be quick."""
+        """Return, quickly, whether the record is cheap. Such records never queue behind the others."""
 
 
 class _HandedOver(Exception):  # noqa: N818
@@ -65,7 +68,7 @@ class Delivery:
     at_once: int
     settings: StreamSettings
     progress: Progress
-    turns: Turns
+    isolation: SharedLock
     count_failed_group: Callable[[], None]
     compacted: Collection[str] = ()
     _tasks: dict[asyncio.Task[bool], tuple[int, int]] = field(default_factory=dict)
@@ -74,38 +77,38 @@ class Delivery:
     def __post_init__(self) -> None:
         self._threads = ThreadPoolExecutor(2 * self.at_once + GROUPS_AT_ONCE, "post")  # One for each slot and group.
         self._slots = {is_light: asyncio.Semaphore(self.at_once) for is_light in (True, False)}
-        self._groups = Groups(self.progress.working()(self._answer_quick), GROUP, GROUPS_AT_ONCE, self._threads)
+        self._grouper = Grouper(self.progress.working()(self._answer_quick), GROUP, GROUPS_AT_ONCE, self._threads)
         self._consumer: Consumer = self.app.consumer
         self._consumer.is_busy = lambda: bool(self._tasks)
 
     async def run(self, stream: Any) -> None:
-        """Faust's own acknowledgements count for nothing here: see `Ledger`."""
+        """Deliver each record of the stream. The `Ledger` decides what is committed, not Faust's acknowledgements."""
         watching = asyncio.create_task(self._refetch_dropped())
         try:
             async for event in stream.events():
                 record = _incoming(event.message)
-                if watch := await self._consumer.take_over(record.source.partition):
-                    self._start(record, watch)
+                if tracker := await self._consumer.take_over(record.source.partition):
+                    self._start(record, tracker)
         except Exception as error:  # Faust would start the agent again, without this record.
             die(error)
         finally:
             watching.cancel()
 
-    def _start(self, record: Incoming, watch: CrashWatch) -> None:
-        task = asyncio.create_task(self._deliver(record, watch, self._latest.get(record.key or b"")))
+    def _start(self, record: Incoming, tracker: CrashTracker) -> None:
+        task = asyncio.create_task(self._deliver(record, tracker, self._latest.get(record.key or b"")))
         self._tasks[task] = record.source.partition, record.source.offset
         task.add_done_callback(self._tasks.pop)
         if key := record.key:
             self._latest[key] = in_hand = _InHand(task, record.value)
             task.add_done_callback(lambda _: self._latest.get(key) is in_hand and self._latest.pop(key))
 
-    async def _deliver(self, record: Incoming, watch: CrashWatch, earlier: _InHand | None) -> bool:
+    async def _deliver(self, record: Incoming, tracker: CrashTracker, earlier: _InHand | None) -> bool:
         try:
             # A deletion must not overtake the cleaning whose files it is to delete, nor a duplicate the second
             # opinion that it is to repeat.
             if earlier and record.value in (None, earlier.value) and not await earlier.task:
                 return False
-            outgoing = await self._answer_patiently(record, watch)
+            outgoing = await self._answer_with_retries(record, tracker)
             if earlier and not await earlier.task:
                 return False
             await self._publish(outgoing, record)
@@ -114,7 +117,7 @@ class Delivery:
         except Exception as error:
             die(error)
         # After a rebalance, the same offset may be another record's, in a recreated topic.
-        if self._consumer.watches.get(record.source.partition) is watch:
+        if self._consumer.trackers.get(record.source.partition) is tracker:
             self._consumer.ledger.finish(record.source.partition, record.source.offset)
         self.progress.advance()
         return True
@@ -131,12 +134,17 @@ class Delivery:
             except CatchingUp:
                 await self._wait("dependency", _FIRST_PAUSE)
 
-    async def _answer_patiently(self, record: Incoming, watch: CrashWatch) -> Sequence[Outgoing]:
-        """A record that waits holds no slot, so the rest go on until the ledger is full of such records."""
+    async def _answer_with_retries(self, record: Incoming, tracker: CrashTracker) -> Sequence[Outgoing]:
+        """Answer a record, trying again while something that it needs is away.
+
+        A record that waits holds no slot, so the rest go on until the ledger is full of such records.
+        """
         deadline, pause = None, _FIRST_PAUSE
         while True:
             try:
-                return await self._answer(record, watch, last_try=deadline is not None and time.monotonic() >= deadline)
+                return await self._answer(
+                    record, tracker, last_try=deadline is not None and time.monotonic() >= deadline
+                )
             except DependencyDown as error:
                 traceback.clear_frames(error.__traceback__)  # They hold the post's pictures.
                 if deadline is None:
@@ -158,23 +166,23 @@ class Delivery:
                     raise _HandedOver
                 await asyncio.sleep(min(left, 0.25))
 
-    async def _answer(self, record: Incoming, watch: CrashWatch, *, last_try: bool) -> Sequence[Outgoing]:
+    async def _answer(self, record: Incoming, tracker: CrashTracker, *, last_try: bool) -> Sequence[Outgoing]:
         is_light = self.agent.is_light(record)
-        if is_light and not (watch.careful or watch.crashes_of(record.source.offset)):
-            async with self.turns.take(alone=False):
-                if (outgoing := await self._groups.submit(record)) is not None:
+        if is_light and not (tracker.one_at_a_time or tracker.crashes_of(record.source.offset)):
+            async with self.isolation.hold(alone=False):
+                if (outgoing := await self._grouper.submit(record)) is not None:
                     return outgoing
-        async with self._slots[is_light], self.turns.take(alone=(alone := watch.careful)):
-            if self._consumer.is_draining or self._consumer.watches.get(record.source.partition) is not watch:
+        async with self._slots[is_light], self.isolation.hold(alone=(alone := tracker.one_at_a_time)):
+            if self._consumer.is_draining or self._consumer.trackers.get(record.source.partition) is not tracker:
                 raise _HandedOver
-            if watch.crashes_of(record.source.offset) >= self.settings.crash_limit:
-                return await asyncio.wrap_future(self._threads.submit(self.agent.give_up, record, CRASHED))
-            async with self._on_trial(record, watch) if alone else contextlib.nullcontext():
+            if tracker.crashes_of(record.source.offset) >= self.settings.crash_limit:
+                return await asyncio.wrap_future(self._threads.submit(self.agent.give_up, record, WORKER_CRASHED))
+            async with self._noting_try(record, tracker) if alone else contextlib.nullcontext():
                 answer = self.progress.working()(self._answer_or_give_up)
                 return await asyncio.wrap_future(self._threads.submit(answer, record, last_try=last_try))
 
     def _answer_quick(self, records: Sequence[Incoming]) -> Sequence[Sequence[Outgoing] | None]:
-        """After a failure, or during a rebalance, each record takes the longer way, which deals with those."""
+        """Answer a group. After a failure, or during a rebalance, give `None` so that each record is tried alone."""
         try:
             if not self._consumer.is_draining:
                 return self.agent.answer_quick(records)
@@ -190,12 +198,13 @@ class Delivery:
             raise
         except Exception as error:
             log.error("post_failed", exc_info=error, **record.source.model_dump())
-        return self.agent.give_up(record, FAILED)
+        return self.agent.give_up(record, INTERNAL_ERROR)
 
     @contextlib.asynccontextmanager
-    async def _on_trial(self, record: Incoming, watch: CrashWatch) -> AsyncIterator[None]:
+    async def _noting_try(self, record: Incoming, tracker: CrashTracker) -> AsyncIterator[None]:
+        """Commit a note that names the record for the length of the block, so that a crash is put down to it."""
         offset = record.source.offset
-        watch.suspect(offset)
+        tracker.start_try(offset)
         try:
             while not await self._consumer.commit():
                 if self._consumer.is_draining:
@@ -203,14 +212,14 @@ class Delivery:
                 await asyncio.sleep(0.5)
             yield
         except (CatchingUp, DependencyDown, NewerFormat, SetupError, _HandedOver):  # None is the post's doing.
-            watch.acquit(offset)
+            tracker.end_try(offset)
             await self._consumer.commit()
             raise
-        watch.acquit(offset)
+        tracker.end_try(offset)
         await self._consumer.commit()
 
     async def _refetch_dropped(self) -> None:
-        """An open record that nobody takes up was dropped by Faust, which does so around a rebalance."""
+        """Fetch again any open record that no task has, since Faust drops records around a rebalance."""
         consumer, before = self._consumer, set[tuple[int, int]]()
         while True:
             await asyncio.sleep(_STRANDED_SECONDS)

@@ -8,7 +8,7 @@ from confluent_kafka import Producer
 
 @contextlib.contextmanager
 def embedded_broker(topics: Iterable[str]) -> Iterator[str]:
-    """Runs for the length of the block, which is given its address. It keeps about 5 MB for each partition."""
+    """Run a broker for the length of the block, which is given its address. It keeps about 5 MB a partition."""
     owner = Producer({"test.mock.num.brokers": 1, "log_level": 0})
     try:
         (broker,) = owner.list_topics(timeout=10).brokers.values()

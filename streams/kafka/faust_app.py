@@ -16,7 +16,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from moderation.operations.logs import die
 from moderation.operations.metrics import Loss
-from streams.kafka.crashes import CrashWatch
+from streams.kafka.crashes import CrashTracker
 from streams.kafka.ledger import Ledger
 from streams.kafka.reader import LOOK_EVERY, PartitionReader, keep_first_answer, pace_metadata
 from streams.kafka.security import faust_credentials
@@ -100,7 +100,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         await self._ensure_consumer().commit(offsets)
 
     def verify_event_path(self, now: float, tp: Any) -> None:
-        """Faust's warnings of a stuck stream rest on its own commits."""
+        """Turn off Faust's warnings of a stuck stream, which rest on its own commits."""
 
 
 class Consumer(driver.Consumer):
@@ -109,32 +109,32 @@ class Consumer(driver.Consumer):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.ledger = Ledger()
-        self.watches: dict[int, CrashWatch] = {}
+        self.trackers: dict[int, CrashTracker] = {}
         self.committed: dict[int, OffsetAndMetadata] = {}
         self.is_busy: Callable[[], bool] = lambda: False
         self.is_draining = False
         self._committing = asyncio.Lock()
         super().__init__(*arguments, **options)
 
-    async def take_over(self, partition: int) -> CrashWatch | None:
-        """The partition's watch, once Kafka holds our note. `None` if the partition is no longer ours."""
+    async def take_over(self, partition: int) -> CrashTracker | None:
+        """Return the partition's tracker once Kafka holds our note, or `None` if the partition is no longer ours."""
         while partition not in self.committed:
             if self.is_draining or partition not in self.ledger.committable():
                 return None
             if not await self.commit():
                 await asyncio.sleep(0.5)
-        return self.watches[partition]
+        return self.trackers[partition]
 
     async def commit(self, *_: Any, **__: Any) -> bool:
         async with self._committing:
             due = {}
             try:
                 for partition, offset in self.ledger.committable().items():
-                    if partition not in self.watches:
-                        self.watches[partition] = CrashWatch.take_over(self._thread.reader.notes[partition], offset)
-                    watch = self.watches[partition]
-                    watch.reach(offset, caught_up=not self.ledger.open_in(partition))
-                    due[partition] = OffsetAndMetadata(offset, watch.note.model_dump_json())
+                    if partition not in self.trackers:
+                        self.trackers[partition] = CrashTracker.take_over(self._thread.reader.notes[partition], offset)
+                    tracker = self.trackers[partition]
+                    tracker.advance_to(offset, caught_up=not self.ledger.open_in(partition))
+                    due[partition] = OffsetAndMetadata(offset, tracker.note.model_dump_json())
                 changed = {self._place(n): entry for n, entry in due.items() if self.committed.get(n) != entry}
                 if changed:
                     await self._thread.call_thread(self._thread.store, changed)
@@ -145,7 +145,7 @@ class Consumer(driver.Consumer):
             return True
 
     def lag(self) -> dict[int, int]:
-        """From the committed offset to the end of what can be read, for each partition that we hold."""
+        """Return, for each partition that we hold, the records from its committed offset to its readable end."""
         client = self._thread._consumer
         ends = {each.partition: client.last_stable_offset(each) for each in client.assignment()} if client else {}
         return {each: max(0, (ends.get(each) or 0) - entry.offset) for each, entry in self.committed.items()}
@@ -155,13 +155,13 @@ class Consumer(driver.Consumer):
         return self._thread.reader.is_topic_missing
 
     async def wait_empty(self) -> None:
-        """Before a rebalance or a stop: finish what is in hand, for as long as the group will wait."""
+        """Finish what is in hand before a rebalance or a stop, for as long as the group will wait."""
         self.is_draining, deadline = True, time.monotonic() + self.app.settings.drain_timeout
         while self.is_busy() and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
         if not self.is_busy():
-            for watch in self.watches.values():
-                watch.note.held -= watch.note.held > 0
+            for tracker in self.trackers.values():
+                tracker.note.held -= tracker.note.held > 0
         await self.commit()
         await self._forget()
 
@@ -180,7 +180,7 @@ class Consumer(driver.Consumer):
         return True
 
     async def _add_gap(self, *_: Any, **__: Any) -> None:
-        """The ledger needs no list of gaps."""
+        """Do nothing: the ledger needs no list of gaps."""
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:  # noqa: ASYNC109
         # Faust's own queue counts messages, whatever their size.
@@ -196,7 +196,7 @@ class Consumer(driver.Consumer):
     async def _forget(self) -> None:
         async with self._committing:
             self.ledger.clear()
-            self.watches, self.committed = {}, {}
+            self.trackers, self.committed = {}, {}
 
     def _place(self, partition: int) -> TopicPartition:
         return TopicPartition(self.app.source, partition)
@@ -246,7 +246,7 @@ class App(faust.App):
         )
 
     def _create_directories(self) -> None:
-        """Faust would make folders for its tables, of which we have none, and fail where it may not write."""
+        """Make no folders. Faust wants them for tables, of which we have none, and fails where it may not write."""
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)

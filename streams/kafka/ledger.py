@@ -15,7 +15,7 @@ _MOST_BYTES = 48 * 2**20
 
 
 class Ledger:
-    """For one topic. The client's thread writes to it too."""
+    """The unfinished records of one topic. Safe to use from the client's thread too."""
 
     def __init__(self) -> None:
         self._open: dict[int, dict[int, int]] = defaultdict(dict)
@@ -24,7 +24,7 @@ class Ledger:
         self._lock = threading.Lock()
 
     def fetched(self, partition: int, sizes: Sizes, position: int) -> None:
-        """`position` is where the client reads next: past these records, and past any gap or marker after them."""
+        """Add records. `position` is where the client reads next: past them, and past any gap or marker after them."""
         with self._lock:
             self._bytes += sum(size for offset, size in sizes.items() if offset not in self._open[partition])
             self._open[partition].update(sizes)
@@ -62,7 +62,10 @@ class Ledger:
             return sum(map(len, self._open.values()))
 
     def has_room(self, partition: int) -> bool:
-        """Once the ledger is full, a partition with less than its share is still read, until it is twice full."""
+        """Return whether more may be fetched from the partition.
+
+        Once the ledger is full, a partition with less than its share is still read, until it is twice full.
+        """
         with self._lock:
             records, own = sum(map(len, self._open.values())), self._open[partition]
             if (fullness := _fullness(records, self._bytes)) < 1:

@@ -12,7 +12,7 @@ _TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
 
 
 async def publish(producer: Any, records: Sequence[Outgoing], origin: Incoming, compacted: Collection[str]) -> None:
-    """Returns once the broker has acknowledged each record, or its smaller form."""
+    """Send the records, and return once the broker has acknowledged each, or its smaller form."""
 
     async def send(record: Outgoing) -> Any:
         key, headers = record.key, list(record.headers)

@@ -16,7 +16,7 @@ from aiokafka.structs import TopicPartition
 
 from moderation.operations.metrics import Loss
 from streams.kafka.batches import Batches, Undecodable
-from streams.kafka.crashes import Note
+from streams.kafka.crashes import CommitNote
 from streams.kafka.ledger import Ledger
 from streams.kafka.topic_id import topic_id
 
@@ -30,22 +30,22 @@ fetcher.MemoryRecords = Batches
 
 
 class PartitionReader:
-    """For a client whose `auto_offset_reset` is `none`."""
+    """Sets the positions of a client whose `auto_offset_reset` is `none`, and fetches through it."""
 
     def __init__(self, client: Any, topic: str, ledger: Ledger, count_loss: Callable[[Loss, int], None]) -> None:
         self._client, self._topic, self._ledger, self._count_loss = client, topic, ledger, count_loss
-        self.notes: dict[int, Note] = {}
+        self.notes: dict[int, CommitNote] = {}
         """What each partition's last owner left."""
         self.is_topic_missing = False
         self._assignment: Any = None
         self._topic_id: str | None = None
         self._unread: dict[int, range] = {}
-        self._doubted: dict[TopicPartition, int] = {}
+        self._refetched: dict[TopicPartition, int] = {}
 
     async def read(self, fetch: Callable[[], Awaitable[Fetched]]) -> Fetched:
-        """The records, which by then are in the ledger."""
-        if not self._is_placed():
-            await self._place()
+        """Fetch records, enter them in the ledger and return them."""
+        if not self._has_positions():
+            await self._seek_all()
             return {}
         try:
             fetched = await fetch()
@@ -55,7 +55,7 @@ class PartitionReader:
             await self._recover(error.args[0])
             return {}
         # No await from here on: the positions must be those of this fetch.
-        if not self._is_placed():
+        if not self._has_positions():
             return {}
         fetched = {place: self._decoded(place, records) for place, records in fetched.items()}
         for number, state in self._states().items():
@@ -74,7 +74,7 @@ class PartitionReader:
                 with contextlib.suppress(KafkaError):
                     await self._check_identity()
 
-    def _is_placed(self) -> bool:
+    def _has_positions(self) -> bool:
         subscriptions = self._client._subscription
         return not subscriptions.reassignment_in_progress and subscriptions.subscription.assignment is self._assignment
 
@@ -82,13 +82,13 @@ class PartitionReader:
         states = {place.partition: self._assignment.state_value(place) for place in self._assignment.tps}
         return {number: state for number, state in states.items() if state.has_valid_position}
 
-    async def _place(self) -> None:
-        """Every partition is sought afresh, which drops what was fetched before the topic's id was known."""
+    async def _seek_all(self) -> None:
+        """Seek each partition to its committed offset, which drops what was fetched before the topic's id was known."""
         subscriptions, assignment = self._client._subscription, self._client._subscription.subscription.assignment
         if subscriptions.reassignment_in_progress:
             return await asyncio.sleep(0.05)
         try:
-            current = await self._identify()
+            current = await self._read_topic_id()
             stored = await self._client._coordinator.fetch_committed_offsets(assignment.tps)
         except KafkaError as error:
             log.info("offsets_not_read", cause=type(error).__name__)
@@ -97,33 +97,33 @@ class PartitionReader:
             return None
         self._assignment, self.notes = assignment, {}
         for place in assignment.tps:
-            note = Note.read(stored[place].metadata if place in stored else "")
+            note = CommitNote.read(stored[place].metadata if place in stored else "")
             if current and note.topic_id not in {None, current}:
                 log.warning("offset_of_deleted_topic", topic=self._topic, partition=place.partition)
-                note = Note()
+                note = CommitNote()
                 self._client.seek(place, 0)
             elif place in stored:
                 self._client.seek(place, stored[place].offset)
             else:
-                self._to_start(place)
+                self._seek_to_start(place)
             self.notes[place.partition] = note.model_copy(update={"topic_id": current or note.topic_id})
         return None
 
     async def _recover(self, out_of_range: dict[TopicPartition, int]) -> None:
         assignment = self._assignment
         with contextlib.suppress(KafkaError):  # The next fetch is out of range too.
-            if await self._check_identity() and self._is_placed() and assignment is self._assignment:
+            if await self._check_identity() and self._has_positions() and assignment is self._assignment:
                 for place, offset in out_of_range.items():
-                    self._to_start(place, offset)
+                    self._seek_to_start(place, offset)
 
-    def _to_start(self, place: TopicPartition, wanted: int | None = None) -> None:
+    def _seek_to_start(self, place: TopicPartition, wanted: int | None = None) -> None:
         state = self._assignment.state_value(place)
 
         def arrived(_: object) -> None:
             if wanted is None or not state.has_valid_position:
                 return
             if state.position > wanted:
-                self._lose("retention", place.partition, wanted, state.position - wanted)
+                self._report_loss("retention", place.partition, wanted, state.position - wanted)
             else:  # The log was truncated, or recreated on a broker that keeps no ids.
                 log.warning("offset_past_the_end", topic=self._topic, partition=place.partition, offset=wanted)
 
@@ -132,20 +132,20 @@ class PartitionReader:
         )
 
     def _decoded(self, place: TopicPartition, records: list[Any]) -> list[Any]:
-        """What cannot be decoded is fetched once more, in case it was damaged on the way."""
+        """Return the sound records. One that cannot be decoded is fetched once more before it counts as lost."""
         sound = []
         for record in records:
             if not isinstance(lost := record.checksum, Undecodable):
                 sound.append(record)
-            elif lost.first > self._doubted.get(place, -1):
-                self._doubted[place] = lost.first
+            elif lost.first > self._refetched.get(place, -1):
+                self._refetched[place] = lost.first
                 self._client.seek(place, lost.first)
                 break
             else:
-                self._lose("undecodable", place.partition, lost.first, lost.count, error=lost.error)
+                self._report_loss("undecodable", place.partition, lost.first, lost.count, error=lost.error)
         return sound
 
-    async def _identify(self) -> str | None:
+    async def _read_topic_id(self) -> str | None:
         coordinator = self._client._coordinator
         await coordinator.ensure_coordinator_known()
         current = await topic_id(self._client._client, coordinator.coordinator_id, self._topic)
@@ -153,16 +153,16 @@ class PartitionReader:
             log.warning("topic_recreated", topic=self._topic, id=current)
             for number, unread in self._unread.items():
                 if unread:
-                    self._lose("topic_deleted", number, unread.start, len(unread))
-            self._unread, self._doubted = {}, {}
+                    self._report_loss("topic_deleted", number, unread.start, len(unread))
+            self._unread, self._refetched = {}, {}
         self._topic_id = current or self._topic_id
         return current
 
     async def _check_identity(self) -> bool:
-        """Whether the positions are in today's topic. If not, a rebalance finishes what is in hand and starts over."""
-        ends = {n: state.lso or 0 for n, state in self._states().items()} if self._is_placed() else {}
-        current = await self._identify()
-        if not current or not self._is_placed():
+        """Return whether the positions are in today's topic. If not, ask for a rebalance, which starts over."""
+        ends = {n: state.lso or 0 for n, state in self._states().items()} if self._has_positions() else {}
+        current = await self._read_topic_id()
+        if not current or not self._has_positions():
             return True
         if any(note.topic_id not in {None, current} for note in self.notes.values()):
             self._client._coordinator.request_rejoin()
@@ -177,7 +177,7 @@ class PartitionReader:
             log.error("topic_missing", topic=self._topic)
         self.is_topic_missing = is_missing
 
-    def _lose(self, cause: Loss, partition: int, first: int, count: int, **more: str) -> None:
+    def _report_loss(self, cause: Loss, partition: int, first: int, count: int, **more: str) -> None:
         log.error(
             "records_lost", cause=cause, records=count, topic=self._topic, partition=partition, offset=first, **more
         )
@@ -190,8 +190,9 @@ def _size(record: Any) -> int:
 
 
 def keep_first_answer(client: Any) -> None:
-    """When a partition moves, both of its brokers may answer, and aiokafka's fetcher would die of a second error.
+    """Make aiokafka's fetcher ignore a second error for one partition, of which it would die.
 
+    When a partition moves, both of its brokers may answer.
     Dropping the error loses nothing: if it still holds, the next fetch gives it again.
     """
     source, set_error = client._fetcher, client._fetcher._set_error
@@ -199,7 +200,7 @@ def keep_first_answer(client: Any) -> None:
 
 
 def pace_metadata(client: Any) -> None:
-    """While a topic is missing, aiokafka would ask for it again as fast as the broker answers."""
+    """Slow aiokafka's requests for a missing topic, which it would repeat as fast as the broker answers."""
     update = client._metadata_update
 
     async def paced(cluster: Any, topics: Any) -> Any:

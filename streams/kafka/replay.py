@@ -24,13 +24,13 @@ _TIMEOUT = 30
 def replay(
     settings: StreamSettings, codes: Collection[str], since: datetime | None, *, send: bool
 ) -> Counter[tuple[str, str]]:
-    """Counts the letters by error code and by what became of them."""
+    """Send the chosen dead letters again, if `send`, and count them by error code and by what became of them."""
     if missing := {settings.topic_posts, settings.topic_dead_letters} - Cluster(settings).existing:
         raise SetupError(f"There is no topic {min(missing)}")
     counts: Counter[tuple[str, str]] = Counter()
     producer, seen = Producer(producer_config(settings)), set()
-    deleted_at = {each.key(): each.timestamp()[1] for each in _letters(settings) if each.value() is None}
-    for letter in _letters(settings):
+    deleted_at = {each.key(): each.timestamp()[1] for each in _dead_letters(settings) if each.value() is None}
+    for letter in _dead_letters(settings):
         headers = headers_of(letter)
         code, written = (headers.get(ERROR_CODE) or b"").decode(errors="replace"), letter.timestamp()[1]
         # A stranger's record in a private topic was never a post.
@@ -60,7 +60,7 @@ def replay(
 
 
 def headers_of(record: Message) -> dict[str, Any]:
-    """None at all if a name is not UTF-8: no worker wrote that record."""
+    """Return a record's headers, or none if a name is not UTF-8, since no worker wrote that record."""
     try:
         return dict(record.headers() or ())
     except (UnicodeDecodeError, SystemError):  # The client wraps the first in the second.
@@ -85,8 +85,8 @@ def _produce(
         producer.flush(_TIMEOUT)
 
 
-def _letters(settings: StreamSettings) -> Iterator[Message]:
-    """Up to the topic's end as it is now: a post that fails again comes back behind it."""
+def _dead_letters(settings: StreamSettings) -> Iterator[Message]:
+    """Yield the dead letters up to the topic's present end, since a post that fails again comes back behind it."""
     topic = settings.topic_dead_letters
     with contextlib.closing(Consumer(reader_config(settings) | {"enable.partition.eof": True})) as consumer:
         places = [TopicPartition(topic, n) for n in consumer.list_topics(topic, _TIMEOUT).topics[topic].partitions]

@@ -15,7 +15,7 @@ from streams.settings import StreamSettings
 
 
 class _Bearer(AbstractTokenProvider):  # type: ignore[misc]
-    """Tokens, as each client asks for them."""
+    """Gives tokens in the form that each Kafka client asks for."""
 
     def __init__(self, settings: StreamSettings) -> None:
         self._tokens = AccessTokens(settings)
@@ -32,13 +32,13 @@ class _Bearer(AbstractTokenProvider):  # type: ignore[misc]
         return self._extensions
 
     def for_librdkafka(self, _: str | None) -> tuple[str, float, str, dict[str, str]]:
-        """confluent-kafka calls it on a thread of its own, whether or not the client is polled."""
+        """Give confluent-kafka a token. It calls on a thread of its own, whether or not the client is polled."""
         token = self._tokens.current()
         return token.value, token.expires_at, "memedetox", self._extensions
 
 
 def librdkafka_config(settings: StreamSettings) -> dict[str, Any]:
-    """Raises `SetupError` if a token is needed and none can be had."""
+    """Return confluent-kafka's connection settings. Raises `SetupError` if a needed token cannot be had."""
     password, key_password = settings.kafka_password, settings.kafka_key_password
     login: dict[str, Any] = {}
     if settings.uses_tokens:

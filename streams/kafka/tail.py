@@ -34,11 +34,11 @@ _OPTIONS = {
 log = structlog.get_logger("streams.kafka")
 
 
-class Tail:
-    """Gives each record to `see`, in its partition's order. It reads only when asked, and commits nothing."""
+class TopicTail:
+    """Gives each record to `on_record`, in its partition's order. It reads only when asked, and commits nothing."""
 
-    def __init__(self, settings: StreamSettings, topic: str, see: Callable[[Message], None]) -> None:
-        self._topic, self._see = topic, see
+    def __init__(self, settings: StreamSettings, topic: str, on_record: Callable[[Message], None]) -> None:
+        self._topic, self._on_record = topic, on_record
         self._consumer = Consumer(reader_config(settings) | _OPTIONS, logger=logging.getLogger("librdkafka"))
         self._positions: dict[int, int] = {}
         self._current_at, self._is_unreadable = float("-inf"), False
@@ -104,6 +104,6 @@ class Tail:
         else:
             self._positions[number] = offset + 1
             try:
-                self._see(record)
+                self._on_record(record)
             except Exception as failure:
                 log.error("history_skipped", exc_info=failure, topic=self._topic, partition=number, offset=offset)

@@ -45,7 +45,10 @@ class AccessTokens:
         self._failure = "The token for Kafka had expired when it came: check this machine's clock"
 
     def current(self) -> AccessToken:
-        """While no new token can be had, the old one serves until it expires. Then raises `SetupError`."""
+        """Return a valid token.
+
+        While no new one can be had, the old one serves until it expires. Then raises `SetupError`.
+        """
         with self._lock:
             if time.time() >= self._renew_at:
                 try:
@@ -63,7 +66,7 @@ class AccessTokens:
 
 
 def _client_credentials(settings: StreamSettings) -> Callable[[], AccessToken]:
-    """The grant of RFC 6749, section 4.4."""
+    """Return a function that gets a token by the grant of RFC 6749, section 4.4."""
     secret = settings.kafka_password.get_secret_value() if settings.kafka_password else ""
     login = base64.b64encode(f"{quote_plus(settings.kafka_username or '')}:{quote_plus(secret)}".encode()).decode()
     scope = {"scope": settings.kafka_oauth_scope} if settings.kafka_oauth_scope else {}
@@ -95,7 +98,7 @@ def _client_credentials(settings: StreamSettings) -> Callable[[], AccessToken]:
 
 
 def _oauth_error(answer: urllib.error.HTTPError) -> str:
-    """Its code alone, such as `invalid_client`, since a description may quote the secret."""
+    """Return the error's code alone, such as `invalid_client`, since its description may quote the secret."""
     try:
         found = re.search(rb'"error"\s*:\s*"([a-z_]+)"', answer.read(4096))
     except (OSError, http.client.HTTPException):

@@ -22,7 +22,7 @@ _PARTITIONS = CompactArray(
 )
 
 
-class _Answer(Response):  # type: ignore[misc]
+class _MetadataResponse(Response):  # type: ignore[misc]
     API_KEY, API_VERSION = 3, 10
     SCHEMA = Schema(
         ("throttle", Int32),
@@ -45,7 +45,7 @@ class _Answer(Response):  # type: ignore[misc]
 
 
 class _Version10(RequestStruct):  # type: ignore[misc]
-    API_KEY, API_VERSION, FLEXIBLE_VERSION, RESPONSE_TYPE = 3, 10, True, _Answer
+    API_KEY, API_VERSION, FLEXIBLE_VERSION, RESPONSE_TYPE = 3, 10, True, _MetadataResponse
     SCHEMA = Schema(
         ("topics", CompactArray(_ID, ("name", _TEXT), _TAGS)),
         *((name, Boolean) for name in ("create", "with_cluster_operations", "with_topic_operations")),
@@ -53,7 +53,7 @@ class _Version10(RequestStruct):  # type: ignore[misc]
     )
 
 
-class _Question(Request[_Version10]):  # type: ignore[misc]
+class _MetadataRequest(Request[_Version10]):  # type: ignore[misc]
     API_KEY = 3
 
     def __init__(self, topic: str) -> None:
@@ -64,9 +64,12 @@ class _Question(Request[_Version10]):  # type: ignore[misc]
 
 
 async def topic_id(client: Any, node: int, topic: str) -> str | None:
-    """As Kafka's tools print it. `None` if the topic is missing or the broker keeps no ids. Raises `KafkaError`."""
+    """Return the topic's id as Kafka's tools print it.
+
+    It is `None` if the topic is missing or the broker keeps no ids. Raises `KafkaError`.
+    """
     try:
-        answer = await client.send(node, _Question(topic), group=ConnectionGroup.COORDINATION)
+        answer = await client.send(node, _MetadataRequest(topic), group=ConnectionGroup.COORDINATION)
     except NotImplementedError:
         return None
     ((error, _, found, *_),) = answer.topics

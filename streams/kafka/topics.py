@@ -41,7 +41,7 @@ class Topics:
 
 
 class Cluster:
-    """Raises `SetupError` within seconds if the broker does not answer or refuses us."""
+    """Creates and checks topics. Raises `SetupError` within seconds if the broker does not answer or refuses us."""
 
     def __init__(self, settings: StreamSettings) -> None:
         tls_context(settings)  # Its message on a wrong file is clearer than librdkafka's.

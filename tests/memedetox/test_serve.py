@@ -23,9 +23,9 @@ from inference import limits
 from memedetox.pages.report import Case
 from memedetox.pages.results_folder import ResultsFolder
 from memedetox.web.app import create_app
-from memedetox.web.desk import Desk
 from memedetox.web.moderations import CATEGORIES
 from memedetox.web.perspective import ATTRIBUTES
+from memedetox.web.queues import RequestQueues
 from memedetox.web.settings import ServerSettings
 from moderation.media.store import MediaStore
 from moderation.operations.health import Health, Progress
@@ -226,8 +226,8 @@ def test_a_text_that_was_not_judged_whole_is_never_reported_as_harmless(service_
     policy = Policy.path_of("default").read_text().replace("rules:\n", rule) + "words: {herons: {terms: [heron]}}\n"
     (tmp_path / "policy.yaml").write_text(policy)
     service, metrics = service_with(policy=str(tmp_path / "policy.yaml")), Metrics()
-    desk = Desk(service, MediaStore(ModerationSettings()), 4, Progress(), metrics)
-    client = TestClient(create_app(desk, ServerSettings(no_api_keys=True), Health(60, {}), metrics))
+    queues = RequestQueues(service, MediaStore(ModerationSettings()), 4, Progress(), metrics)
+    client = TestClient(create_app(queues, ServerSettings(no_api_keys=True), Health(60, {}), metrics))
     monkeypatch.setattr("moderation.judging.judge.WORK", 200)  # A real budget takes most of a minute to use up.
     filler = " ".join(f"On day {n} we had a lovely walk." for n in range(200))
     for start in (HARMLESS, "Look, a heron."):

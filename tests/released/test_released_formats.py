@@ -14,7 +14,7 @@ from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision, Policy
 from moderation.posts.messages import Cleaned, Source, Verdict
 from moderation.posts.reviews import read_review
-from streams.kafka.crashes import Note
+from streams.kafka.crashes import CommitNote
 from streams.private import Flagged, Uncertain
 from streams.records import Incoming, NewerFormat
 
@@ -40,7 +40,7 @@ def opened(name, folder):
         case "uncertain-header":
             return Uncertain.of(Incoming(None, b"{}", [("memedetox-uncertain", stored)], SOURCE, 0))
         case "offset-note":
-            return Note.read(stored.decode())
+            return CommitNote.read(stored.decode())
         case "head":
             return HeadFile.read(Path(shutil.copy(HERE / name, folder / "head.json")).parent)
         case "manifest":

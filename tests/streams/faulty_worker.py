@@ -82,8 +82,8 @@ if fault == "commit-early":
     Ledger.committable = lambda ledger: dict(ledger._positions)
 if fault == "dropped":
     start, once = Delivery._start, iter([True])
-    Delivery._start = lambda self, record, watch: (
-        (record.key == b"fault" and next(once, False)) or start(self, record, watch)
+    Delivery._start = lambda self, record, tracker: (
+        (record.key == b"fault" and next(once, False)) or start(self, record, tracker)
     )
 if fault == "answered-twice":
     fetch = Fetcher._proc_fetch_request

@@ -8,7 +8,7 @@ from inference.errors import SetupError
 from inference.interpret.opinion import Escalation
 from moderation.media.store import MediaStore
 from moderation.operations.metrics import Metrics
-from moderation.operations.self_check import FAILED, SelfCheck
+from moderation.operations.self_check import INTERNAL_ERROR, SelfCheck
 from moderation.posts.messages import Source, Verdict
 from streams.agents.classify import Classify
 from streams.agents.detox import Detox
@@ -48,7 +48,7 @@ def rude(classify):
 
 def test_classify_gives_an_error_even_if_it_is_reading_the_post_that_fails(classify, monkeypatch):
     monkeypatch.setattr("moderation.posts.reading._load", fail)
-    answers = by_topic(classify.give_up(incoming(post("p", None, b"picture")), FAILED))
+    answers = by_topic(classify.give_up(incoming(post("p", None, b"picture")), INTERNAL_ERROR))
     verdict = json.loads(answers["verdicts"].value)
     assert (verdict["id"], verdict["action"], verdict["error"]["code"]) == ("p", "error", "internal_error")
     assert answers["dead-letters"].value == post("p", None, b"picture")
@@ -65,7 +65,7 @@ def test_detox_withholds_and_dead_letters(parts, rude, monkeypatch):
 def test_the_fast_verdict_stands_in_interpret(parts, rude):
     fast = Verdict.model_validate_json(rude["verdicts"].value)
     header = Uncertain(verdict=fast, doubt=Escalation("band", 0), posted_at=1).header
-    answers = by_topic(Interpret(*parts).give_up(incoming(post("p", RUDE), [header]), FAILED))
+    answers = by_topic(Interpret(*parts).give_up(incoming(post("p", RUDE), [header]), INTERNAL_ERROR))
     verdict = Verdict.model_validate_json(answers["verdicts"].value)
     assert (verdict.action, verdict.interpretation.status) == ("detox", "unavailable") and "flagged" in answers
 
@@ -73,7 +73,7 @@ def test_the_fast_verdict_stands_in_interpret(parts, rude):
 def test_failing_posts_never_stop_a_sound_process_but_a_broken_one_stops_at_the_tenth(classify, monkeypatch):
     record = incoming(post("p", HARMLESS, rude_meme()))
     for _ in range(20):
-        classify.give_up(record, FAILED)
+        classify.give_up(record, INTERNAL_ERROR)
 
     monkeypatch.setattr("inference.running.runner.Runner.picture", fail)
     for _ in range(9):

@@ -15,10 +15,10 @@ from streams.agents.interpret import Interpret
 from streams.agents.review import Review
 from streams.history.opinions import OpinionHistory
 from streams.history.reviews import ReviewHistory
-from streams.kafka.tail import Tail
+from streams.kafka.tail import TopicTail
 from streams.kafka.topics import Cluster
 from streams.private import Uncertain
-from streams.records import CRASHED, CatchingUp, Incoming
+from streams.records import WORKER_CRASHED, CatchingUp, Incoming
 from streams.settings import StreamSettings
 from tests.servers.stand_ins import SMOLVLM, LanguageModel
 from tests.servers.web import web_server
@@ -42,7 +42,7 @@ def caught_up(call):
 def follow(deployment, **settings):
     """Return a function that gives the keys that are new in `posts`."""
     keys = []
-    tail = Tail(
+    tail = TopicTail(
         StreamSettings(**deployment.variables | settings), deployment.topic("posts"), lambda r: keys.append(r.key())
     )
     return lambda: keys.clear() or caught_up(tail.catch_up) or list(keys)
@@ -86,7 +86,7 @@ def test_a_topic_that_we_may_not_read_is_logged_and_holds_up_nothing(deployment,
 def test_a_broker_that_is_away_is_not_taken_for_an_empty_history(monkeypatch):
     monkeypatch.setattr("streams.kafka.tail._SECONDS", 0.5)
     with pytest.raises(CatchingUp):
-        Tail(StreamSettings(brokers=f"127.0.0.1:{free_port()}"), "posts", print).catch_up()
+        TopicTail(StreamSettings(brokers=f"127.0.0.1:{free_port()}"), "posts", print).catch_up()
 
 
 def parts(service, settings):
@@ -128,5 +128,5 @@ def test_an_earlier_opinion_is_weighed_by_todays_policy_even_if_the_post_crashes
     agent = Interpret(*parts(service, settings), OpinionHistory(settings))
     record = incoming(settings.topic_uncertain, post("p", None, rude_meme()), [header])
 
-    verdict = Verdict.model_validate_json(caught_up(lambda: agent.give_up(record, CRASHED))[0].value)
+    verdict = Verdict.model_validate_json(caught_up(lambda: agent.give_up(record, WORKER_CRASHED))[0].value)
     assert (verdict.action, verdict.interpretation.status) == (action, "interpreted")

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.kafka.crashes import CrashWatch, Note
+from streams.kafka.crashes import CommitNote, CrashTracker
 from streams.kafka.ledger import Ledger
 
 
@@ -40,22 +40,22 @@ def test_a_partition_under_its_share_is_read_until_the_ledger_is_twice_full():
     assert not ledger.has_room(1)
 
 
-def restarted(watch, start):
-    return CrashWatch.take_over(Note.read(watch.note.model_dump_json()), start)
+def restarted(tracker, start):
+    return CrashTracker.take_over(CommitNote.read(tracker.note.model_dump_json()), start)
 
 
 def test_crashes_with_progress_between_them_accuse_no_post():
-    watch = CrashWatch.take_over(Note.read(""), 0)
+    tracker = CrashTracker.take_over(CommitNote.read(""), 0)
     for offset in range(1, 5):
-        watch.reach(offset, caught_up=True)
-        watch = restarted(watch, offset)
-        assert not watch.careful
+        tracker.advance_to(offset, caught_up=True)
+        tracker = restarted(tracker, offset)
+        assert not tracker.one_at_a_time
 
 
 def test_a_commit_that_never_moves_leads_to_care_even_before_the_records_are_fetched():
-    watch = CrashWatch.take_over(Note.read(""), 7)
+    tracker = CrashTracker.take_over(CommitNote.read(""), 7)
     for _ in range(2):
-        watch.reach(7, caught_up=True)
-        watch.reach(7, caught_up=False)
-        watch = restarted(watch, 7)
-    assert watch.careful
+        tracker.advance_to(7, caught_up=True)
+        tracker.advance_to(7, caught_up=False)
+        tracker = restarted(tracker, 7)
+    assert tracker.one_at_a_time

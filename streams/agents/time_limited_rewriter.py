@@ -24,11 +24,11 @@ _Question = tuple[str, Language]
 _Replies = dict[_Question, Future[list[str]]]
 
 
-class ImpatientRewriter:
+class TimeLimitedRewriter:
     """A rewriter that raises `DependencyDown` once a reply is overdue, and keeps that reply for the post's next try."""
 
     def __init__(self, remote: Rewriter, seconds_a_try: float) -> None:
-        """`seconds_a_try` bounds the waiting over all of a post's sentences, however many they are."""
+        """Wrap `remote`. One try waits `seconds_a_try` at most, over all of a post's sentences."""
         self._seconds_a_try = seconds_a_try
         self._remote, self._threads = remote, ThreadPoolExecutor(_MOST_REQUESTS, "rewrite")
         self._waiting: LRUCache[str, _Replies] = LRUCache(_MOST_POSTS)
@@ -38,7 +38,10 @@ class ImpatientRewriter:
 
     @contextlib.contextmanager
     def for_post(self, name: str, *, last_try: bool) -> Iterator[None]:
-        """Asks first what the post's last try got no reply to, so that no picture is read again to no purpose."""
+        """Scope the rewrites of one try at a post.
+
+        What the last try got no reply to is asked first, so that no picture is read again to no purpose.
+        """
         with self._lock:
             replies = self._in_hand.replies = self._waiting.pop(name, {})
         self._in_hand.until = time.monotonic() + self._seconds_a_try

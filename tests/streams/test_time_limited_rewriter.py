@@ -4,7 +4,7 @@ import pytest
 
 from inference.errors import DependencyDown
 from inference.languages.catalogue import ENGLISH
-from streams.agents.impatient_rewriter import ImpatientRewriter
+from streams.agents.time_limited_rewriter import TimeLimitedRewriter
 
 
 class Slow:
@@ -19,7 +19,7 @@ class Slow:
 
 def test_a_post_of_many_sentences_on_a_slow_server_takes_several_tries_and_asks_for_each_once():
     server, sentences = Slow(), [f"sentence {number}" for number in range(6)]
-    rewrites = ImpatientRewriter(server, seconds_a_try=0.25)
+    rewrites = TimeLimitedRewriter(server, seconds_a_try=0.25)
 
     def clean():
         with rewrites.for_post("post", last_try=False):

@@ -1,19 +1,17 @@
-"""What a request must pass before any model sees it: its key, and the limits on its body."""
+"""Reads a request's body once its key is checked, within limits on size, memory and time."""
 
 import asyncio
 import contextlib
 import gzip
-import hashlib
-import hmac
 import io
 import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 
 from fastapi import Request
-from pydantic import SecretStr
 from starlette.requests import ClientDisconnect
 
 from inference import limits
+from memedetox.web.api_keys import ApiKeyCheck
 from memedetox.web.refusals import Refusal, busy
 
 SMALL_BODY = 32 * 2**10
@@ -23,18 +21,18 @@ _UPLOAD_SECONDS = 60
 _INFLATED_AT_ONCE = 2**18
 
 
-class Gate:
-    def __init__(self, keys: Sequence[SecretStr]) -> None:
-        self._keys = [_digest(key.get_secret_value()) for key in keys]
+class BodyReader:
+    def __init__(self, key_check: ApiKeyCheck) -> None:
+        self._key_check = key_check
         self._held = 0
 
     @contextlib.asynccontextmanager
-    async def body_of(self, request: Request, most: int = limits.POST_BYTES) -> AsyncIterator[bytes]:
+    async def read(self, request: Request, most: int = limits.POST_BYTES) -> AsyncIterator[bytes]:
         """Give the body, inflated if it is gzip. It may have `most` bytes both before and after. Raises `Refusal`.
 
         It counts against the memory for all bodies until the block ends.
         """
-        self._check_key(request)
+        self._key_check.require(request)
         too_large = Refusal(413, "post_too_large", f"the request has over {most:,} bytes")
         if int(request.headers.get("content-length", 0)) > most:
             raise too_large
@@ -63,21 +61,12 @@ class Gate:
         finally:
             self._held -= held
 
-    def _check_key(self, request: Request) -> None:
-        if not self._keys:
-            return
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        offered = request.query_params.get("key") or request.headers.get("x-goog-api-key")
-        offered = offered or (bearer.strip() if scheme.lower() == "bearer" else None)
-        if not offered:
-            raise Refusal(401, "missing_api_key", "the request needs an API key")
-        # Digests are of one length, and every key is compared, so the time tells nothing.
-        if not sum(hmac.compare_digest(_digest(offered), key) for key in self._keys):
-            raise Refusal(401, "invalid_api_key", "the API key is not valid")
-
 
 def _is_gzip(request: Request) -> bool:
-    """Raises `Refusal` for another compression. Any other value is ignored, since some clients put a charset there."""
+    """Return whether the body is gzip. Raises `Refusal` for another compression.
+
+    Any other value is ignored, since some clients put a charset there.
+    """
     encoding = request.headers.get("content-encoding", "").strip().lower()
     if encoding in {"br", "compress", "deflate", "zstd"}:
         raise Refusal(400, "invalid_request", f"a body may be compressed with gzip, but not with {encoding}")
@@ -92,7 +81,3 @@ async def _inflated(body: bytes) -> AsyncIterator[bytes]:
             yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise Refusal(400, "invalid_request", "the body is not valid gzip, or is cut short") from None
-
-
-def _digest(key: str) -> bytes:
-    return hashlib.sha256(key.encode(errors="replace")).digest()

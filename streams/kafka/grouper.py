@@ -9,8 +9,10 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 
-class Groups(Generic[In, Out]):
-    def __init__(self, run: Callable[[Sequence[In]], Sequence[Out]], most: int, at_once: int, threads: Executor) -> None:
+class Grouper(Generic[In, Out]):
+    def __init__(
+        self, run: Callable[[Sequence[In]], Sequence[Out]], most: int, at_once: int, threads: Executor
+    ) -> None:
         """Run up to `at_once` groups of at most `most` items on `threads`. `run` must not raise."""
         self._run, self._most, self._free, self._threads = run, most, at_once, threads
         self._waiting: list[tuple[In, asyncio.Future[Out]]] = []

@@ -17,7 +17,7 @@ from moderation.judging.judgement import Judgement
 from moderation.media.store import MediaStore
 from moderation.operations.health import Progress
 from moderation.operations.metrics import Metrics
-from moderation.operations.self_check import FAILED, SelfCheck
+from moderation.operations.self_check import INTERNAL_ERROR, SelfCheck
 from moderation.posts.messages import Verdict
 from moderation.posts.reading import Content, ReceivedPost, read_post
 from moderation.service import JudgedPost, ModeratedPost, ModerationService
@@ -37,7 +37,7 @@ class _Queue:
         metrics.http_in_hand.labels(name).set_function(lambda: self._in_hand)
 
     async def map(self, work: Callable[[In], Out], items: Sequence[In]) -> list[Out]:
-        """Raises `Refusal` if the queue is full. A request's items are taken together."""
+        """Run `work` on each item, and return the results. Raises `Refusal`, and takes none, if the queue is full."""
         if self._in_hand >= self._most:
             raise busy()
         self._in_hand += len(items)
@@ -52,7 +52,7 @@ class _Queue:
             return work(item)
 
 
-class Desk:
+class RequestQueues:
     def __init__(
         self, service: ModerationService, media: MediaStore, most: int, progress: Progress, metrics: Metrics
     ) -> None:
@@ -92,7 +92,10 @@ class Desk:
     async def moderate(
         self, message: bytes, post_id: str, uploads: Sequence[bytes] = (), *, detox: bool, is_text: bool = False
     ) -> ModeratedPost:
-        """`message` is as on the topic, and `post_id` stands in for its Kafka key. `uploads` are its files."""
+        """Judge a post, and clean it if `detox`.
+
+        `message` is as on the topic, `post_id` stands in for its Kafka key, and `uploads` are its files.
+        """
         started = time.time()
 
         def judge(_: None) -> ModeratedPost:
@@ -104,7 +107,7 @@ class Desk:
         if detox and moderated.verdict.action == "detox":
             (moderated,) = await self._cleanings.map(self.service.with_cleaning, [moderated])
         if moderated.cleaned:
-            self._metrics.published(moderated.cleaned.record, started, AGENT)
+            self._metrics.count_published(moderated.cleaned.record, started, AGENT)
         return moderated
 
     def _judge(self, post: ReceivedPost, started: float) -> ModeratedPost:
@@ -113,9 +116,9 @@ class Desk:
         return moderated
 
     def _count(self, verdict: Verdict, started: float) -> None:
-        if verdict.error and verdict.error.code == FAILED.code:
+        if verdict.error and verdict.error.code == INTERNAL_ERROR.code:
             self._self_check.post_failed()
-        self._metrics.published(verdict, started, AGENT)
+        self._metrics.count_published(verdict, started, AGENT)
 
     def _queue_for(self, texts: Sequence[str]) -> _Queue:
         return self._short if len(texts) <= _SHORT_TEXTS and sum(map(len, texts)) <= _SHORT_CHARACTERS else self._long

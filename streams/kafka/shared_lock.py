@@ -1,12 +1,12 @@
-"""Who may be handled now: a bounded number of records together, or one alone in the whole process."""
+"""A lock that many records hold together, or one holds alone in the whole process."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
 
-class Turns:
-    """Shared by a process's agents. Turns are given in the order in which they were asked for."""
+class SharedLock:
+    """One for all of a process's agents. It is granted in the order in which it was asked for."""
 
     def __init__(self) -> None:
         self._queue, self._empty = asyncio.Lock(), asyncio.Event()
@@ -14,7 +14,7 @@ class Turns:
         self._empty.set()
 
     @contextlib.asynccontextmanager
-    async def take(self, *, alone: bool) -> AsyncIterator[None]:
+    async def hold(self, *, alone: bool) -> AsyncIterator[None]:
         if alone:
             async with self._queue:
                 await self._empty.wait()

@@ -1,0 +1,32 @@
+"""Checks a request's API key."""
+
+import hashlib
+import hmac
+from collections.abc import Sequence
+
+from fastapi import Request
+from pydantic import SecretStr
+
+from memedetox.web.refusals import Refusal
+
+
+class ApiKeyCheck:
+    def __init__(self, keys: Sequence[SecretStr]) -> None:
+        self._keys = [_digest(key.get_secret_value()) for key in keys]
+
+    def require(self, request: Request) -> None:
+        """Raise `Refusal` unless the request has one of the keys. With no keys, every request passes."""
+        if not self._keys:
+            return
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        offered = request.query_params.get("key") or request.headers.get("x-goog-api-key")
+        offered = offered or (bearer.strip() if scheme.lower() == "bearer" else None)
+        if not offered:
+            raise Refusal(401, "missing_api_key", "the request needs an API key")
+        # Digests are of one length, and every key is compared, so the time tells nothing.
+        if not sum(hmac.compare_digest(_digest(offered), key) for key in self._keys):
+            raise Refusal(401, "invalid_api_key", "the API key is not valid")
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="replace")).digest()
