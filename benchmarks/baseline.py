@@ -20,7 +20,8 @@ from transformers import AutoTokenizer
 from exporters import sources
 from exporters.hub import DEFAULT_BACKBONE, TEXT_ENCODER, pretrained
 from exporters.modules.backbones import load_backbone
-from exporters.parts import load_head, load_text_classifier
+from exporters.parts.head import load_head
+from exporters.parts.text import load_text_classifier
 from inference.detectors.clip import clip_pixels
 
 BATCH = 8

@@ -15,8 +15,8 @@ from training.evaluation.metrics import auroc
 from training.evaluation.public_sets import SCORE_OF, held_out
 
 corpus, precision = Corpus(Path(sys.argv[1])), [*sys.argv, "int8"][2]
-bundle = ensure_bundle(ModerationSettings())
-services = [ModerationService.load(bundle, ModerationSettings(precision=each)) for each in ("fp32", precision)]
+compared = [ModerationSettings(precision=each) for each in ("fp32", precision)]
+services = [ModerationService.load(ensure_bundle(settings), settings) for settings in compared]
 print(f"| Set | Posts | Equal actions | AUROC, fp32 and {precision} | OCR word F1 |\n|---|---|---|---|---|")
 for name, score in SCORE_OF.items():
     samples = held_out(corpus, name, None)

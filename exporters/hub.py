@@ -27,4 +27,5 @@ def pretrained(kind: Any, name: str, **options: Any) -> Any:
     `name` is a folder, `REPO@REVISION`, or `REPO`, which means its pinned revision if it has one and else its latest.
     """
     repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-    return kind.from_pretrained(repository, revision=revision or REVISIONS.get(repository, "main"), **options)
+    revision = revision or REVISIONS.get(repository, "main")
+    return kind.from_pretrained(repository, revision=revision, trust_remote_code=False, **options)

@@ -26,6 +26,7 @@ SENTENCES = [
     "they should all go back to where they came from",
     "www.example.org 50% off today only",
 ]
+UNEVEN_SENTENCES = ["a short one", "ये वाक्य हिंदी में है", "and one that is rather longer than both others, for padding"]
 
 
 def pictures(count: int, seed: int) -> list[Image.Image]:

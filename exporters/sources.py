@@ -1,25 +1,21 @@
-"""What a bundle is built from. Free of PyTorch, so that the worker can ask which bundle it needs."""
+"""The weights and prompts that a bundle is built from."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from exporters.hub import PROOFREADER, REVISIONS, REWRITER, TEXT_ENCODER
 from inference.detectors import context, prompts
 from inference.errors import SetupError, summarise
-from inference.runtime.bundle import FORMAT_VERSION, TEXT_OUTPUTS, TEXT_VERSION, HeadSpec, checksum
-from inference.scores import HARM, LOOK_ALIKES, PROMPTS
+from inference.runtime.bundle import TEXT_OUTPUTS, HeadSpec, checksum
+from inference.scores import LOOK_ALIKES, PROMPTS
 
 WEIGHTS = Path(__file__).parent / "weights"
 TEXT_ADAPTERS = {version: WEIGHTS / f"text-{version}" / "adapter.safetensors" for version in TEXT_OUTPUTS}
 REWRITER_ADAPTER = WEIGHTS / "rewriter" / "adapter.safetensors"
 CONTEXT_WEIGHTS = WEIGHTS / "context" / "weights.safetensors"
 HARM_HEAD = WEIGHTS / "harm"
-INTERPRETED_HEAD = WEIGHTS / "interpreted"
 HEAD_FORMAT_VERSION = 2
 PROMPT_SETS: dict[str, Sequence[str]] = {
     **PROMPTS,
@@ -27,7 +23,6 @@ PROMPT_SETS: dict[str, Sequence[str]] = {
     "background": prompts.BACKGROUND,
     context.GRAPH: context.PROMPTS,
 }
-_RECIPE = ("parts.py", "probes.py", "graphs/*.py", "modules/*.py")
 _OCR_MODELS = {"ocr-detect": "PP-OCRv6_det_small.onnx", "ocr-recognise": "PP-OCRv6_rec_small.onnx"}
 
 
@@ -61,55 +56,3 @@ class HeadFile(BaseModel):
         ):
             raise SetupError(f"The head in {folder} was trained by a newer memedetox: upgrade to open it")
         return head
-
-
-def heads_to_bundle(folders: Sequence[Path]) -> dict[Path, HeadFile]:
-    """The operator's heads, with each shipped one whose name they do not take."""
-    heads = {folder: HeadFile.read(folder) for folder in folders}
-    names = [head.spec.name for head in heads.values()]
-    if len(set(names)) < len(names):
-        raise SetupError("Two heads have one name: train one again with another --name")
-    if HARM.name not in names:
-        heads[HARM_HEAD] = HeadFile.read(HARM_HEAD)
-    backbones = {head.spec.backbone for head in heads.values()}
-    if len(backbones) > 1:
-        found = " and ".join(sorted(backbones))
-        raise SetupError(f"A bundle has one backbone, but its heads, `harm` among them, were trained on {found}")
-    interpreted = HeadFile.read(INTERPRETED_HEAD)
-    if interpreted.spec.name not in names and interpreted.spec.backbone in backbones:  # A bundle can do without it.
-        heads[INTERPRETED_HEAD] = interpreted
-    return heads
-
-
-def older_text_versions(heads: dict[Path, HeadFile]) -> list[int]:
-    """The earlier text models whose features some of the heads read."""
-    return sorted({head.spec.text_version for head in heads.values() if head.spec.reads_text_features} - {TEXT_VERSION})
-
-
-def recipe_of(package: Path) -> str:
-    """Other exporting code makes other graphs of the same weights, so a cached bundle must not outlive it."""
-    code = (path.read_text(encoding="utf-8") for pattern in _RECIPE for path in sorted(package.glob(pattern)))
-    return hashlib.sha256("".join(code).encode()).hexdigest()[:12]
-
-
-def fingerprints(heads: dict[Path, HeadFile]) -> dict[str, str]:
-    """All that goes into a bundle but an operator's own backbone, whose revision is known only once it loads."""
-    from_hub = (TEXT_ENCODER, REWRITER, PROOFREADER, *(head.spec.backbone for head in heads.values()))
-    prompt_text = json.dumps([prompts.as_caption(subject) for each in PROMPT_SETS.values() for subject in each])
-    return {
-        "recipe": f"{FORMAT_VERSION}.{recipe_of(Path(__file__).parent)}",
-        **{name: REVISIONS[name] for name in from_hub if name in REVISIONS},
-        "prompts": hashlib.sha256(prompt_text.encode()).hexdigest(),
-        "text-adapter": checksum(TEXT_ADAPTERS[TEXT_VERSION]),
-        **{f"text-{version}-adapter": checksum(TEXT_ADAPTERS[version]) for version in older_text_versions(heads)},
-        "context": checksum(CONTEXT_WEIGHTS),
-        "rewriter-adapter": checksum(REWRITER_ADAPTER),
-        **{name: checksum(path) for name, path in ocr_models().items()},
-        **{f"head-{head.spec.name}": checksum(folder / "weights.safetensors") for folder, head in heads.items()},
-    }
-
-
-def cached_bundle(cache: Path) -> Path:
-    """Where the bundle of the shipped models is kept."""
-    key = json.dumps(fingerprints(heads_to_bundle([])), sort_keys=True)
-    return cache / "bundles" / hashlib.sha256(key.encode()).hexdigest()[:12]

@@ -30,8 +30,13 @@ class InferenceSettings(EnvironmentSettings):
         default_factory=lambda: user_cache_path("memedetox"), description="Bundles, engines, prompts and features."
     )
     device: Literal["auto", "tensorrt", "cuda", "cpu"] = Field("auto", description="Where the graphs run.")
-    precision: Literal["auto", "int8", "fp16", "fp32"] = Field("auto", description="`auto`: int8 on a CPU, else fp16.")
+    precision: Literal["auto", "int8", "fp16", "fp32"] = Field(
+        "auto", description="`auto`: the bundle's own, by default int8 for a CPU and fp16 for a GPU."
+    )
     threads: int | None = Field(None, ge=1, description="Cores to use. Unset, the container's CPU limit, or all.")
+    heat_map: Literal["patch-similarity", "grad-cam"] = Field(
+        "patch-similarity", description="How the region to blur is found."
+    )
     tesseract: str = Field("tesseract", description="The program that reads Devanagari and Cyrillic.")
     llm_url: str | None = Field(None, description="An OpenAI-compatible server for rewriting, up to `/v1`.")
     llm_model: str | None = Field(None, description="The model to ask that server for.")

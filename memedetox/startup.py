@@ -1,6 +1,7 @@
 """What every command needs first: settings, a bundle, and a folder to write to."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,8 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from exporters.sources import cached_bundle
+from exporters.plan import cached_bundle, target_of
 from inference.errors import SetupError
+from inference.runtime import gpu
 from inference.runtime.bundle import MANIFEST, Bundle
 from inference.settings import EnvironmentSettings
 from moderation.policy.rules import Policy
@@ -39,11 +41,17 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 def ensure_bundle(settings: ModerationSettings) -> Bundle:
-    """The bundle that was named, or the shipped models' own. Another process builds it, to keep PyTorch out."""
+    """Open the bundle that was named, or the shipped models' own. Another process builds that, to keep PyTorch out."""
     Policy.load(settings.policy)  # A wrong policy should not wait for a build to be told so.
-    folder = settings.bundle or cached_bundle(settings.cache_dir)
-    if not settings.bundle and not (folder / MANIFEST).exists():
-        build = subprocess.run([*SELF, "export", "--out", str(folder)], stdout=subprocess.DEVNULL, check=False)
-        if build.returncode:
+    if settings.bundle:
+        return Bundle.open(settings.bundle)
+    target = target_of(settings)
+    if cause := gpu.why_unusable(target.device):  # Nor should a missing GPU.
+        raise SetupError(f"MEMEDETOX_DEVICE is {target.device}, but {cause}")
+    folder = cached_bundle(settings.cache_dir, target)
+    if not (folder / MANIFEST).exists():
+        command = [*SELF, "export", "--out", str(folder), "--device", target.device, "--precision", target.precision]
+        variables = os.environ | {"MEMEDETOX_CACHE_DIR": str(settings.cache_dir)}
+        if subprocess.run(command, env=variables, stdout=subprocess.DEVNULL, check=False).returncode:
             raise SetupError("The model bundle could not be built; the cause is above")
     return Bundle.open(folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from exporters.build import build_bundle
 from inference.detectors.models import Models
 from inference.runtime.device import Runtime
 from memedetox.startup import ensure_bundle
@@ -13,6 +14,7 @@ from moderation.settings import ModerationSettings
 from streams.kafka.embedded import embedded_broker
 from tests.servers.kafka import Kafka
 from tests.streams.cluster import Deployment
+from tests.support import released_head
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -62,6 +64,34 @@ def kafka(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bundle():
     return ensure_bundle(ModerationSettings())
+
+
+@pytest.fixture(scope="session")
+def cpu_bundle():
+    """Today's default for a CPU, whichever bundle the other tests run."""
+    return ensure_bundle(ModerationSettings(bundle=None, device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def intmeme_bundle(bundle, tmp_path_factory):
+    """With the released `interpreted` head. It is kept in the cache, since that head's text model takes a while."""
+    if "interpreted" in bundle.manifest.score_names:
+        return bundle
+    head, cache = released_head("head-1.interpreted", tmp_path_factory.mktemp("head")), ModerationSettings().cache_dir
+    folder = cache / "bundles" / f"tests-{bundle.folder.name}-{bundle.digest}"
+    return build_bundle(folder, bundle.manifest.target, cache, heads=[head], donor=bundle.folder)
+
+
+@pytest.fixture(scope="session")
+def intmeme_models(intmeme_bundle):
+    return Models(Runtime(intmeme_bundle, ModerationSettings()))
+
+
+@pytest.fixture(scope="session")
+def intmeme_service_with(intmeme_models):
+    return lambda with_breaker=False, **settings: ModerationService(
+        intmeme_models, ModerationSettings(**settings), with_breaker=with_breaker
+    )
 
 
 @pytest.fixture(scope="session")

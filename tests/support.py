@@ -54,6 +54,14 @@ def rude_meme():
     return as_jpeg(captioned(cat(), "Which idiot deployed", "on a Friday afternoon"))
 
 
+def released_head(sample, folder):
+    """Lays a sample of `tests/released` out as `memedetox train` did."""
+    folder.mkdir(exist_ok=True)
+    for suffix, name in (("json", "head.json"), ("safetensors", "weights.safetensors")):
+        shutil.copy(Path(__file__).parent / "released" / f"{sample}.{suffix}", folder / name)
+    return folder
+
+
 def saved(image, kind="PNG", **options):
     file = io.BytesIO()
     image.save(file, kind, **options)

@@ -7,6 +7,7 @@ from exporters import sources
 from exporters.build import build_bundle
 from exporters.hub import DEFAULT_BACKBONE
 from exporters.modules.backbones import load_backbone
+from exporters.plan import cached_bundle, target_of
 from inference.detectors.models import Models
 from inference.errors import SetupError
 from inference.running.runner import Runner
@@ -52,6 +53,6 @@ def _train_harm(corpus: Corpus, features: Features, out: Path, seed: int) -> Non
 
 
 def _served(settings: InferenceSettings) -> Runner:
-    shipped = sources.cached_bundle(settings.cache_dir)
-    bundle = Bundle.open(settings.bundle) if settings.bundle else build_bundle(shipped)
+    target, cache = target_of(settings), settings.cache_dir
+    bundle = Bundle.open(settings.bundle) if settings.bundle else build_bundle(cached_bundle(cache, target), target, cache)
     return Runner(Models(Runtime(bundle, settings)))

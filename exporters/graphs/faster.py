@@ -1,62 +1,49 @@
-"""The faster forms of the graphs that every post goes through, and the check that they still score as fp32 does."""
+"""Turns an fp32 graph into the forms that a device runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from exporters import probes
 from exporters.graphs.export import ParityError
 from exporters.graphs.fp16 import write_fp16
 from exporters.graphs.int8 import Feed, write_int8
-from inference.detectors.base import Setup
-from inference.detectors.catalogue import Detectors
-from inference.detectors.models import Models
-from inference.parts import Passage
-from inference.running.runner import Runner
-from inference.runtime.bundle import Bundle, graph_file
-from inference.runtime.device import Runtime
-from inference.runtime.parity import write_reference
-from inference.settings import InferenceSettings
-
-# Of a score from 0 to 1: on average, and at worst.
-_MEAN_DRIFT, _WORST_DRIFT = 0.015, 0.1
+from inference.arrays import relative_error
+from inference.runtime.bundle import FUSED, graph_file
+from inference.runtime.graph import Graph
+from inference.runtime.parity import MOST_ERROR, write_reference
 
 
-def write_faster(folder: Path, name: str, trial: Feed, calibration: Sequence[Feed] = ()) -> None:
-    """fp16, int8 if there is `calibration`, and what fp32 makes of `trial`, for `doctor` to compare them with."""
-    source = folder / graph_file(name)
-    write_reference(source, trial)
-    write_fp16(source, folder / graph_file(name, "fp16"))
-    if calibration:
-        write_int8(source, folder / graph_file(name, "int8"), calibration)
+def write_forms(
+    source: Path,
+    forms: Sequence[str],
+    trial: Feed,
+    calibration: Sequence[Feed] = (),
+    probes: Sequence[Feed] = (),
+    in_int8: Callable[[Path, Path], None] | None = None,
+) -> None:
+    """Write each form beside `source`, and delete `source` unless `fp32` is one of them.
 
-
-def check_scores(bundle: Bundle) -> dict[str, float]:
-    """The largest difference from fp32 in any score, for each precision, from pixels and text to scores."""
-    expected = _scores(bundle, "fp32")
-    return {
-        f"scores.{precision}": compare(_scores(bundle, precision), expected, precision)
-        for precision in ("int8", "fp16")
+    Each is checked on `trial`, which is kept for `doctor`. The outputs for `probes` are kept for `check_scores`.
+    """
+    writers: dict[str, Callable[[Path, Path], None]] = {
+        "int8": in_int8 or partial(write_int8, calibration=calibration),
+        "fp16": write_fp16,
+        FUSED: partial(write_fp16, fused=True),
     }
-
-
-def compare(actual: Sequence[Mapping[str, float]], expected: Sequence[Mapping[str, float]], precision: str) -> float:
-    worst = 0.0
-    for score in sorted({name for scores in expected for name in scores}):
-        drift = np.abs([a[score] - e[score] for a, e in zip(actual, expected, strict=True) if score in e])
-        if not (drift.mean() <= _MEAN_DRIFT and drift.max() <= _WORST_DRIFT):
-            raise ParityError(
-                f"In {precision}, {score} differs from fp32 by {drift.mean():.2g} on average and {drift.max():.2g} at "
-                f"worst, over {_MEAN_DRIFT} or {_WORST_DRIFT}"
-            )
-        worst = max(worst, float(drift.max()))
-    return worst
-
-
-def _scores(bundle: Bundle, precision: str) -> list[Mapping[str, float]]:
-    runtime = Runtime(bundle, InferenceSettings.model_validate({"device": "cpu", "precision": precision}))
-    runner = Runner(Models(runtime))
-    detectors = Detectors.build(Setup(runner.models))
-    pictures = runner.frames([(each, each.size) for each in probes.pictures(4, seed=1)], 0, detectors).views
-    return [part.scores for part in (*runner.passages(map(Passage, probes.SENTENCES), detectors), *pictures)]
+    expected, probed = write_reference(source, trial), dict[str, Any]()
+    for form in dict.fromkeys(("fp32", *forms)):
+        path = source.with_name(graph_file(source.stem, form))
+        if form != "fp32":
+            writers[form](source, path)
+        graph = Graph(path)
+        if not (error := relative_error(graph(**trial)[0], expected)) <= MOST_ERROR[form]:
+            raise ParityError(f"{path.name} differs from fp32 by {error:.2g}, over {MOST_ERROR[form]}")
+        for name in {"logits", "features"}.intersection(graph.output_names) if probes else ():
+            probed[f"{form}.{name}"] = np.concatenate([graph([name], **feed)[0] for feed in probes])
+    if probed:
+        np.savez(source.with_suffix(".probes.npz"), **probed)
+    if "fp32" not in forms:
+        source.unlink()

@@ -65,18 +65,24 @@ class Backbone:
         """Names the folder of its cached features."""
         return re.sub(r"[^\w.-]", "--", f"{self.spec.name}@{self.revision}")
 
+    def made_up_pixels(self, count: int) -> Tensor:
+        """Return random blotches, as the picture encoder takes pictures."""
+        blotches = nn.functional.interpolate(255 * torch.rand(count, 3, 8, 8), self.spec.size, mode="bilinear")
+        return blotches.permute(0, 2, 3, 1).to(torch.uint8).contiguous()
 
-def load_backbone(name: str) -> Backbone:
+
+def load_backbone(name: str, revision: str | None = None) -> Backbone:
     """`name` is a folder or `REPO[@REVISION]` for `transformers`, or `open_clip:MODEL[:PRETRAINED]`."""
     try:
-        return _from_open_clip(name) if name.startswith(_OPEN_CLIP) else _from_transformers(name)
+        return _from_open_clip(name) if name.startswith(_OPEN_CLIP) else _from_transformers(name, revision)
     except (OSError, RuntimeError, ValueError, AttributeError) as error:
         raise SetupError(f"Cannot load {name} as a CLIP model: {str(error).splitlines()[0]}") from error
 
 
-def _from_transformers(name: str) -> Backbone:
-    model = pretrained(AutoModel, name, dtype=torch.float32).eval().requires_grad_(False)
-    processor, tokenizer = pretrained(AutoImageProcessor, name), pretrained(AutoTokenizer, name)
+def _from_transformers(name: str, revision: str | None) -> Backbone:
+    source = f"{name.partition('@')[0]}@{revision}" if revision else name
+    model = pretrained(AutoModel, source, dtype=torch.float32).eval().requires_grad_(False)
+    processor, tokenizer = pretrained(AutoImageProcessor, source), pretrained(AutoTokenizer, source)
     model.text_model.embeddings.token_embedding = HalfEmbedding(model.text_model.embeddings.token_embedding)
 
     def embed(tower: Any, inputs: Tensor) -> Any:

@@ -1,7 +1,5 @@
 """Heat maps: which patches of a picture drove a score."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 
@@ -9,35 +7,31 @@ from inference.arrays import Array
 from inference.budget import HEAT_MAP, VIEW
 from inference.detectors.clip import Clip
 from inference.runtime.device import Runtime
+from inference.runtime.graph import Graph
 
-Method = Literal["patch-similarity", "grad-cam", "gradient-times-activation", "occlusion"]
 _OCCLUSION_GRID = 5
 _DETAILED = 40
 
 
 class HeatMaps:
     def __init__(self, runtime: Runtime, clip: Clip) -> None:
-        self._clip = clip
-        has_graph = "attribution.onnx" in runtime.bundle.manifest.checksums
-        self._graph = runtime.graph("attribution") if has_graph else None
-        self.cost = HEAT_MAP if has_graph else VIEW * (_OCCLUSION_GRID**2 + 1)
+        self._clip, self._method = clip, runtime.settings.heat_map
+        self._graph = runtime.graph("attribution") if runtime.bundle.has_graph("attribution") else None
+        self.cost = HEAT_MAP if self._graph else VIEW * (_OCCLUSION_GRID**2 + 1)
 
     def of(self, pixels: Array, direction: Array) -> Array:
-        """A square grid from 0 to 1, for the score whose gradient at the picture's features is `direction`."""
-        maps = self.by_method(pixels, direction, occlusion=self._graph is None)
-        return maps["patch-similarity" if self._graph else "occlusion"]
+        """Return a square grid from 0 to 1, for the score whose gradient at the picture's features is `direction`."""
+        heat = (
+            self._by_patches(self._graph, pixels, direction) if self._graph else self._by_occlusion(pixels, direction)
+        )
+        return _on_detail(heat.reshape(round(len(heat) ** 0.5), -1), pixels)
 
-    def by_method(self, pixels: Array, direction: Array, *, occlusion: bool) -> dict[Method, Array]:
-        maps: dict[Method, Array] = {}
-        if self._graph:
-            patches = self._clip.patches(pixels)
-            gradient, alone = (output[0] for output in self._graph(patches=patches, direction=direction[None]))
-            maps["grad-cam"] = patches[0] @ gradient.mean(axis=0)
-            maps["gradient-times-activation"] = (patches[0] * gradient).sum(axis=1)
-            maps["patch-similarity"] = alone @ direction - np.median(alone @ direction)
-        if occlusion:
-            maps["occlusion"] = self._by_occlusion(pixels, direction)
-        return {method: _on_detail(heat.reshape(round(len(heat) ** 0.5), -1), pixels) for method, heat in maps.items()}
+    def _by_patches(self, graph: Graph, pixels: Array, direction: Array) -> Array:
+        patches = self._clip.patches(pixels)
+        gradient, alone = (output[0] for output in graph(patches=patches, direction=direction[None]))
+        if self._method == "grad-cam":
+            return np.asarray(patches[0] @ gradient.mean(axis=0))
+        return np.asarray(alone @ direction - np.median(alone @ direction))
 
     def _by_occlusion(self, pixels: Array, direction: Array) -> Array:
         """Needs nothing but the encoder, at the price of running it once for each tile."""

@@ -1,4 +1,4 @@
-"""Hate Me Not's preparation of a picture for OCR. Its fourth step, deskewing, is `Line.crop`."""
+"""Hate Me Not's preparation of a picture for OCR. Deskewing is `Line.crop`, and thresholding reads no better."""
 
 import math
 
@@ -24,10 +24,3 @@ def denoise(crop: Array) -> Array:
     if (factor := len(crop) // _TALLEST_DENOISED) > 1:  # The blur's time goes by the cube of the height.
         crop = cv2.resize(crop, (max(1, crop.shape[1] // factor), len(crop) // factor), interpolation=cv2.INTER_AREA)
     return cv2.GaussianBlur(crop, (0, 0), max(0.6, crop.shape[0] / 50))
-
-
-def threshold(crop: Array) -> Array:
-    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
-    grey = cv2.resize(grey, (max(1, round(grey.shape[1] * 64 / grey.shape[0])), 64), interpolation=cv2.INTER_CUBIC)
-    binary = cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_GAUSSIAN_C, cv2.THRESH_BINARY, 63, 0)
-    return cv2.cvtColor(binary, cv2.COLOR_GRAY2RGB)

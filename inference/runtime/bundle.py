@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,10 @@ from inference.errors import SetupError, summarise
 from inference.runtime.normalisation import normalisation_version
 from inference.scores import ABUSE, HARM, PROMPTS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
+NAME_PATTERN = r"[a-z0-9][a-z0-9_-]{0,39}"
+"""Of a head or a classifier."""
 FUSED = "fp16-fused"
 """A form of a graph for CUDA alone. TensorRT fuses attention by itself, and only from its parts."""
 TEXT_VERSION = 2
@@ -25,6 +28,8 @@ TEXT_OUTPUTS = {
 }
 """The outputs of each version of the text model. Stored bundles and heads name theirs, so none is ever changed."""
 
+Device = Literal["cpu", "cuda", "tensorrt"]
+Precision = Literal["int8", "fp16", "fp32"]
 HeadInput = Literal[
     "picture_features", "text_features", "clip_text_features", "interpretation_features", "pixels", "word_ids"
 ]
@@ -32,6 +37,27 @@ HeadInput = Literal[
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+
+class Target(_Frozen):
+    """The device and the precision that a bundle is built for."""
+
+    device: Device
+    precision: Precision
+
+    @classmethod
+    def of(cls, device: Device, precision: Precision | Literal["auto"] = "auto") -> "Target":
+        usual: Precision = "int8" if device == "cpu" else "fp16"
+        return cls(device=device, precision=usual if precision == "auto" else precision)
+
+    def runs_on(self, device: Device) -> bool:
+        """TensorRT leaves some graphs to CUDA, and all of them until its engines are built."""
+        return device == self.device or (device, self.device) == ("cuda", "tensorrt")
+
+    @property
+    def options(self) -> list[str]:
+        """The options of `memedetox export` that build for it."""
+        return ["--device", self.device, *(["--precision", self.precision] if self != self.of(self.device) else [])]
 
 
 class ClipSpec(_Frozen):
@@ -43,6 +69,7 @@ class ClipSpec(_Frozen):
     context: int
     pad_id: int
     logit_scale: float
+    revision: str | None = None
 
 
 class HeadSpec(_Frozen):
@@ -57,7 +84,11 @@ class HeadSpec(_Frozen):
     interpreter: str | None = None
     """The model and prompt whose interpretations it was trained on, if it reads any."""
     text_version: int = 1
-    """The text model whose normaliser and features it was trained on."""
+    """The text model whose features it was trained on."""
+
+    @property
+    def graph(self) -> str:
+        return f"head-{self.name}"
 
     @property
     def reads_text_features(self) -> bool:
@@ -68,18 +99,70 @@ class HeadSpec(_Frozen):
         return self.name if self.name == HARM.name or self.interpreter else f"custom.{self.name}"
 
 
+class Framing(_Frozen):
+    """How a picture classifier's own preprocessing resizes a picture, before it crops the centre to `size`."""
+
+    resized: tuple[int, int] | int
+    """A width and height, or the length of the shorter side."""
+    size: tuple[int, int]
+    resample: int
+    rounds: bool
+    """Whether half a pixel of margin is rounded, as `torchvision` does, or dropped."""
+
+
+class ClassifierSpec(_Frozen):
+    """A `transformers` classifier. It has a `window` if it reads text, and a `framing` if it reads pictures."""
+
+    name: str
+    source: str
+    revision: str
+    """The hub's commit, or a hash of the folder's files."""
+    labels: dict[int, str]
+    """Those that make the score, by index."""
+    multi_label: bool
+    window: int | None = None
+    """The most tokens that it reads at once."""
+    framing: Framing | None = None
+    operations: int = 0
+    """The arithmetic for one picture or one full window, which sets its price in a post's budget."""
+
+    @property
+    def graph(self) -> str:
+        return f"classifier-{self.name}"
+
+    @property
+    def score_name(self) -> str:
+        return f"custom.{self.name}"
+
+
+class PartRecord(_Frozen):
+    key: str
+    """A hash of the code, weights and forms that made the files. An export that needs the same key reuses them."""
+    files: list[str]
+
+
 class Manifest(_Frozen):
     format_version: int = FORMAT_VERSION
+    target: Target | None = None
+    """Before format 3 a bundle held the graphs for every device."""
     sources: dict[str, str]
     clip: ClipSpec
     text_version: int = 1
     heads: list[HeadSpec]
+    classifiers: list[ClassifierSpec] = []
+    parts: dict[str, PartRecord] = {}
     drift: dict[str, float]
     checksums: dict[str, str]
 
     @property
     def score_names(self) -> set[str]:
-        return {*TEXT_OUTPUTS[self.text_version], ABUSE.name, *PROMPTS, *(head.score_name for head in self.heads)}
+        added: list[HeadSpec | ClassifierSpec] = [*self.heads, *self.classifiers]
+        return {*TEXT_OUTPUTS[self.text_version], ABUSE.name, *PROMPTS, *(each.score_name for each in added)}
+
+
+def export_command(old: Path | str, *options: str) -> str:
+    """Return the command that builds today's models into a new bundle, with the heads and classifiers of `old`."""
+    return f"`{shlex.join(['memedetox', 'export', '--from', str(old), '--out', 'NEW', *options])}`"
 
 
 def older_text_graph(version: int) -> str:
@@ -103,6 +186,18 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        """Open a bundle to run it."""
+        bundle = cls.read(folder)
+        if bundle.manifest.text_version != TEXT_VERSION:
+            raise SetupError(
+                f"The bundle in {folder} is too old to run. Carry its heads into a new one with "
+                f"{export_command(folder)}, and set MEMEDETOX_BUNDLE to NEW"
+            )
+        return bundle
+
+    @classmethod
+    def read(cls, folder: Path) -> "Bundle":
+        """Open a bundle of any release, to take parts from it."""
         try:
             fields = json.loads((folder / MANIFEST).read_bytes())
             if fields.get("format_version", 0) > FORMAT_VERSION:
@@ -110,7 +205,7 @@ class Bundle:
             return cls(folder, Manifest.model_validate(fields))
         except FileNotFoundError:
             raise SetupError(f"No bundle in {folder}: build one with `memedetox export --out {folder}`") from None
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, AttributeError, TypeError) as error:
             cause = summarise(error) if isinstance(error, ValidationError) else error
             raise SetupError(f"Cannot read {folder / MANIFEST}: {cause}") from None
 
@@ -125,8 +220,13 @@ class Bundle:
         return hashlib.sha256((self.digest + normalisation_version()).encode()).hexdigest()[:12]
 
     def has_graph(self, name: str, form: str = "fp32") -> bool:
-        """An earlier release's bundle lacks some, and not every graph has every form."""
         return graph_file(name, form) in self.manifest.checksums
+
+    def form_of(self, name: str, precision: Precision | None = None, *, fused: bool = True) -> str:
+        """Return the form in which a graph runs at a precision, by default the bundle's own. Some have only fp32."""
+        precision = precision or (self.manifest.target or Target.of("cpu")).precision
+        forms = [FUSED, precision] if fused and precision == "fp16" else [precision]
+        return next((form for form in forms if self.has_graph(name, form)), "fp32")
 
     def file(self, name: str) -> Path:
         """A file of the bundle, checked against the manifest: a damaged graph may load and judge wrongly."""

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from inference.errors import SetupError
 from inference.runtime import gpu
-from inference.runtime.bundle import FUSED, Bundle, graph_file
+from inference.runtime.bundle import Bundle, Device, Precision, Target, export_command, graph_file
 from inference.runtime.graph import CPU, Graph
 from inference.settings import InferenceSettings
 from inference.timing import Stopwatch
@@ -30,9 +30,7 @@ class Runtime:
         self.why_not_gpu: str | None = None
         """Set if `auto` chose the CPU on a machine that has a GPU."""
         self.device = self._choose_device()
-        self.precision = {"auto": "int8" if self.device == "cpu" else "fp16"}.get(
-            settings.precision, settings.precision
-        )
+        self.precision = self._choose_precision()
 
     @property
     def gpu_shapes(self) -> bool:
@@ -45,16 +43,16 @@ class Runtime:
         return 64 if self.device == "cpu" else POSTS_AT_ONCE
 
     def precision_of(self, name: str) -> str:
-        return self.precision if self.bundle.has_graph(name, self.precision) else "fp32"
+        return "fp32" if self.bundle.form_of(name, self.precision) == "fp32" else self.precision
 
     def graph(self, name: str, *, threads: int | None = None, profile: gpu.Profile | None = None) -> Graph:
-        """A graph with no profile has shapes too varied for an engine, and stays on CUDA."""
-        form = self.precision_of(name)
+        """Open a graph. One with no profile has shapes too varied for an engine, and stays on CUDA."""
         if self.device == "tensorrt" and profile:
-            return self._engine(self.bundle.file(graph_file(name, form)), profile)
-        is_fused = form == "fp16" and self.bundle.has_graph(name, FUSED)
-        path = self.bundle.file(graph_file(name, FUSED if is_fused else form))
-        return Graph(path, CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
+            return self._engine(self._path(name, fused=False), profile)
+        return Graph(self._path(name), CPU if self.device == "cpu" else [gpu.CUDA], threads or self.cores)
+
+    def _path(self, name: str, *, fused: bool = True) -> Path:
+        return self.bundle.file(graph_file(name, self.bundle.form_of(name, self.precision, fused=fused)))
 
     def _engine(self, path: Path, profile: gpu.Profile) -> Graph:
         key = hashlib.sha256(f"{self.bundle.manifest.checksums[path.name]}{profile}".encode()).hexdigest()[:12]
@@ -69,26 +67,47 @@ class Runtime:
             return graph
 
     def _engines(self) -> Path:
-        return self.settings.cache_dir / "engines" / gpu.engine_key() / self.bundle.digest
+        """Bundles that differ only in their heads and classifiers share their engines."""
+        graphs = sorted(digest for name, digest in self.bundle.manifest.checksums.items() if ".fp16." in name)
+        key = hashlib.sha256("".join(graphs).encode()).hexdigest()[:12]
+        return self.settings.cache_dir / "engines" / gpu.engine_key() / key
 
-    def _choose_device(self) -> str:
+    def _choose_device(self) -> Device:
         asked = self.settings.device
-        if asked == "cpu":
-            return asked
-        if missing := gpu.missing_for("cuda" if asked == "auto" else asked):
-            if asked == "auto":
-                return self._cpu_since(f"missing: {'; '.join(missing)}") if gpu.is_present() else "cpu"
-            raise SetupError(f"MEMEDETOX_DEVICE is {asked}, but there is no working GPU. Missing: {'; '.join(missing)}")
         if asked != "auto":
+            if problems := [each for each in (gpu.why_unusable(asked), self._why_not_built_for(asked)) if each]:
+                raise SetupError(f"MEMEDETOX_DEVICE is {asked}, but {'. Also, '.join(problems)}")
             return asked
-        try:
-            Graph(self.bundle.file("ocr-detect.onnx"), [gpu.CUDA])
-        except SetupError as error:
-            return self._cpu_since(str(error))
+        if cause := gpu.why_unusable("cuda") or self._why_not_built_for("cuda") or self._why_cuda_fails():
+            if unbuilt := self._why_not_built_for("cpu"):
+                raise SetupError(f"The models cannot run on a GPU, since {cause}. Nor on the CPU, since {unbuilt}")
+            return self._cpu_since(cause) if gpu.is_present() else "cpu"
         # Building engines takes many minutes, so `auto` uses only those that are there.
-        return "tensorrt" if not gpu.missing_for("tensorrt") and any(self._engines().glob("*/built")) else "cuda"
+        can_have_engines = not (self._why_not_built_for("tensorrt") or gpu.why_unusable("tensorrt"))
+        return "tensorrt" if can_have_engines and any(self._engines().glob("*/built")) else "cuda"
 
-    def _cpu_since(self, cause: str) -> str:
+    def _choose_precision(self) -> Precision:
+        asked, built = self.settings.precision, self.bundle.manifest.target
+        if built and asked not in {"auto", built.precision}:
+            raise SetupError(f"MEMEDETOX_PRECISION is {asked}, but {self._built_for_another(built, built.device)}")
+        return (built or Target.of(self.device, asked)).precision
+
+    def _why_not_built_for(self, device: Device) -> str | None:
+        built = self.bundle.manifest.target
+        return self._built_for_another(built, device) if built and not built.runs_on(device) else None
+
+    def _built_for_another(self, built: Target, device: Device) -> str:
+        command = export_command(self.bundle.folder, *Target.of(device, self.settings.precision).options)
+        return f"the bundle is built for {built.device} in {built.precision}: build another with {command}"
+
+    def _why_cuda_fails(self) -> str | None:
+        try:
+            Graph(self.bundle.file(graph_file("context")), [gpu.CUDA])
+        except SetupError as error:
+            return str(error)
+        return None
+
+    def _cpu_since(self, cause: str) -> Device:
         self.why_not_gpu = f"The GPU goes unused, and the CPU does the work: {cause}"
         logging.getLogger("inference").warning(self.why_not_gpu)
         return "cpu"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import onnxruntime
 
+from inference.runtime.bundle import Device
 from inference.runtime.graph import Provider
 
 Shape = tuple[int, ...]
@@ -51,6 +52,17 @@ def missing_for(device: str) -> list[str]:
         importlib.import_module("tensorrt_libs")  # NVIDIA's wheel loads its libraries on import.
     needed = _CUDA_LIBRARIES | (_TENSORRT_LIBRARIES if device == "tensorrt" else {})
     return [f"{library} ({source})" for library, source in needed.items() if not _loads(library)]
+
+
+def why_unusable(device: Device) -> str | None:
+    """Say what this machine lacks to run graphs on the device, if it lacks anything."""
+    missing = [] if device == "cpu" else missing_for(device)
+    return f"there is no working GPU. Missing: {'; '.join(missing)}" if missing else None
+
+
+def best_device() -> Device:
+    """Return the fastest device that this machine has the libraries for."""
+    return "cpu" if missing_for("cuda") else "cuda" if missing_for("tensorrt") else "tensorrt"
 
 
 def name() -> str:

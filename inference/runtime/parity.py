@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from inference.arrays import Array, relative_error
-from inference.runtime.bundle import Bundle
+from inference.runtime.bundle import FUSED, Bundle
 from inference.runtime.graph import Graph
 
+MOST_ERROR = {"fp32": 0.02, "fp16": 0.05, FUSED: 0.05, "int8": 0.15}
+"""Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates."""
 _SUFFIX = ".reference.npz"
 
 
-def write_reference(graph: Path, inputs: Mapping[str, Array]) -> None:
-    arrays: dict[str, Any] = {**inputs, "expected": Graph(graph)(**inputs)[0]}
+def write_reference(graph: Path, inputs: Mapping[str, Array]) -> Array:
+    """Store the inputs and the graph's first output beside it, and return that output."""
+    expected = Graph(graph)(**inputs)[0]
+    arrays: dict[str, Any] = {**inputs, "expected": expected}
     np.savez_compressed(graph.with_suffix(_SUFFIX), **arrays)
+    return expected
 
 
 @dataclass(frozen=True)

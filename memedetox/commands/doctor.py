@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import typer
 
 from inference.detectors import text_encoder
+from inference.detectors.catalogue import DETECTORS
 from inference.detectors.clip import picture_profile
 from inference.errors import DependencyDown, SetupError
 from inference.interpret.opinion import Meme
@@ -16,16 +17,14 @@ from inference.pictures.decode import Picture
 from inference.pictures.encode import as_jpeg
 from inference.runtime import gpu
 from inference.runtime.device import Runtime
-from inference.runtime.parity import Reference
+from inference.runtime.parity import MOST_ERROR, Reference
 from memedetox.inputs.samples import cat
 from memedetox.startup import ensure_bundle, load_settings
+from moderation.policy.rules import Policy
 from moderation.settings import ModerationSettings
 
-# Relative to the output's length. int8 is at a third of its limit when it is sound, and past 0.5 when it saturates.
-_MOST_ERROR = {"fp32": 0.02, "fp16": 0.05, "int8": 0.15}
-Finding = tuple[bool | None, str]
-"""Whether it is sound, or `None` for a warning."""
-_MARKS = {True: "ok  ", None: "warn", False: "FAIL"}
+Finding = tuple[bool, str]
+"""Whether it is sound, and what was found."""
 
 
 def doctor() -> None:
@@ -34,8 +33,8 @@ def doctor() -> None:
     for check in (_devices(settings), _graphs(settings), _broker(), _rewriter(settings), _interpreter(settings)):
         try:
             for is_sound, text in check:
-                typer.echo(f"{_MARKS[is_sound]}  {text}")
-                sound &= is_sound is not False
+                typer.echo(f"{'ok  ' if is_sound else 'FAIL'}  {text}")
+                sound &= is_sound
         except SetupError as error:
             typer.echo(f"FAIL  {error}")
             sound = False
@@ -55,11 +54,11 @@ def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
     yield True, f"bundle {bundle.version} in {bundle.folder}; device {runtime.device}; {runtime.cores} cores"
     if runtime.why_not_gpu:
         yield False, runtime.why_not_gpu
-    references = Reference.all_in(bundle)
-    if not references:
-        yield False, "the bundle has only fp32 graphs, and nothing to check them against: build it again"
+    for spec in bundle.manifest.classifiers:
+        yield True, f"{spec.score_name}: {'; '.join(spec.labels.values())}, from {spec.source} at {spec.revision}"
+    Policy.load(settings.policy).require_scores({*bundle.manifest.score_names, *(s.name for d in DETECTORS for s in d.scores)})
     profiles = {"clip-picture": picture_profile(bundle.manifest.clip), "text": text_encoder.PROFILE}
-    for name, reference in references.items():
+    for name, reference in Reference.all_in(bundle).items():
         profile = profile_of(reference.inputs["x"].shape[2:]) if name.startswith("ocr-") else profiles.get(name)
         graph, precision = runtime.graph(name, threads=1, profile=profile), runtime.precision_of(name)
         error = reference.error(graph)
@@ -69,7 +68,7 @@ def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
         )
         shape = "x".join(map(str, next(iter(reference.inputs.values())).shape))
         text = f"{name:<17} {precision}  error {error:.4f}  {1000 * seconds:7.1f} ms for {shape:<13} nodes: {nodes}"
-        yield error <= _MOST_ERROR[precision], text
+        yield error <= MOST_ERROR[precision], text
 
 
 def _rewriter(settings: ModerationSettings) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ import typer
 from exporters.hub import DEFAULT_BACKBONE
 from exporters.staging import locked, staged
 from inference.errors import SetupError
+from inference.runtime.bundle import NAME_PATTERN
 from inference.scores import INTERPRETED
 from memedetox.startup import load_settings
 from moderation.settings import ModerationSettings
@@ -54,7 +55,7 @@ def train(
     vectors: Annotated[Path | None, typer.Option(help="In GloVe's text format.", rich_help_panel=_HATE_ME_NOT)] = None,
 ) -> None:
     """Fit a calibrated head to your own labelled posts, or one of the shipped models to the public sets."""
-    if name is not None and not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+    if name is not None and not re.fullmatch(NAME_PATTERN, name):
         raise SetupError("--name may have only lower-case letters, digits, - and _")
     if (tuned_blocks and architecture != "memedetoxnet") or (
         any([stop_words, dictionary, vectors]) and architecture != "hate-me-not"

@@ -9,7 +9,8 @@ from pydantic import PrivateAttr
 
 from inference.detectors.catalogue import GRAVE_SCORES, SCORES
 from inference.errors import SetupError
-from inference.scores import HATE, INTERPRETER_SAYS, SECOND_SCORES
+from inference.runtime.bundle import export_command
+from inference.scores import HATE, INTERPRETED, INTERPRETER_SAYS, SECOND_SCORES
 from inference.text.lists.lexicon import PREFIX
 from moderation.policy import deciding, yaml_file
 from moderation.policy.deciding import Decision, Scores
@@ -76,12 +77,12 @@ class Policy(PolicyFile):
         return self._path.parent / file
 
     def require_scores(self, available: Collection[str]) -> None:
-        """A misspelt score would make a rule that silently never matches. See `gaps` for an older bundle's."""
+        """Raise `SetupError` if the policy names a score that nothing gives, since its rule would never match."""
         known = {*available, INTERPRETER_SAYS.name, *(f"custom.{name}" for name in self.categories)}
         known |= {PREFIX + name for name in self.words}
         for number, rule in enumerate(self.rules):
             for score in sorted(rule.scores - known):
-                problem = f"the rule {rule.name} names the score {score}; there are: {', '.join(sorted(known))}"
+                problem = f"the rule {rule.name} names the score {score}{_why_lacking(score, known)}"
                 place = "rules", number, "all" if rule.all else "score"
                 raise yaml_file.wrong_at(self._content, place, problem, self._path)
         for name in sorted(self.uncertain.band.keys() - (known - SECOND_SCORES)):
@@ -114,6 +115,21 @@ class Policy(PolicyFile):
 
     def fired(self, scores: Scores, action: Action | None = None) -> set[str]:
         return deciding.fired(self.rules, scores, action)
+
+
+def _why_lacking(score: str, known: Collection[str]) -> str:
+    """Finish the sentence that names an unknown score, with how to get it."""
+    migrating, others = export_command("OLD"), f"; there are: {', '.join(sorted(known))}"
+    if score == INTERPRETED.name:
+        return (
+            f", which needs a head that this bundle lacks. Carry it over from a bundle that has it with {migrating}, "
+            "or train one with `memedetox train --architecture intmeme` and add it with `memedetox export --head`"
+        )
+    if score in SCORES:
+        return f", which this bundle lacks. Build one that has it, and keeps your heads, with {migrating}"
+    if score.startswith("custom."):
+        return f"{others}. If it is a head or a classifier of another bundle, carry it over with {migrating}"
+    return others
 
 
 def _inherited_by(policy: PolicyFile) -> list[InheritedRule]:

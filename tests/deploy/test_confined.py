@@ -127,7 +127,7 @@ def test_a_connection_from_a_native_librarys_own_thread_is_seen(tmp_path):
 def test_no_way_in_leaves_telemetry_on(bundle, tmp_path, way_in):
     """With telemetry on, ONNX Runtime keeps an identifier and a queue of events in the home folder."""
     script = f"""import {way_in}, onnxruntime, huggingface_hub.constants as hub
-onnxruntime.InferenceSession({str(bundle.file("ocr-detect.onnx"))!r}, providers=["CPUExecutionProvider"])
+onnxruntime.InferenceSession({str(bundle.file("context.onnx"))!r}, providers=["CPUExecutionProvider"])
 assert hub.HF_HUB_DISABLE_TELEMETRY"""
     program = run_confined(script, tmp_path)
     assert not program.peers() and not list((tmp_path / "home").rglob("*onnxruntime*"))

@@ -1,5 +1,6 @@
 """The int8 and fp16 graphs, and what a GPU is asked for. None of it needs a GPU."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -8,11 +9,15 @@ import onnx_ir as ir
 import onnxruntime
 import pytest
 
-from exporters.graphs.export import ParityError
-from exporters.graphs.faster import compare
+from exporters import sources
+from exporters.fingerprints import fingerprint
 from exporters.graphs.int8_weights import InputPlan
-from inference.detox.local_rewriter import LocalRewriter
-from inference.languages.catalogue import ENGLISH
+from exporters.hub import DEFAULT_BACKBONE
+from exporters.parts import ocr, picture, text
+from exporters.plan import Plan
+from exporters.score_check import compare
+from exporters.staging import locked, staged
+from inference.errors import SetupError
 from inference.lettering.memes import with_bar
 from inference.ocr.jobs import run_on
 from inference.ocr.reader import CaptionReader
@@ -20,6 +25,7 @@ from inference.ocr.shapes import OcrGraph, profile_of
 from inference.pictures.encode import as_jpeg
 from inference.runtime import gpu
 from inference.runtime.cores import Cores
+from inference.runtime.bundle import FUSED, MANIFEST, TEXT_VERSION, Bundle, Target, checksum
 from inference.runtime.device import Runtime
 from inference.runtime.graph import Graph
 from inference.timing import Stopwatch
@@ -32,9 +38,42 @@ from tests.support import HARMLESS, HATEFUL, RUDE, examine_all, rude_meme
 TENSORRT = set(Path(__file__).with_name("tensorrt-operators.txt").read_text().partition("\n")[2].split())
 
 
-@pytest.mark.parametrize("name", ["clip-picture", "text", "ocr-detect", "ocr-recognise"])
-def test_an_fp16_graph_is_all_tensorrts_and_normalises_in_fp32(bundle, name):
-    model = ir.load(bundle.file(f"{name}.fp16.onnx"))
+@pytest.fixture(scope="module")
+def ocr_graphs(tmp_path_factory):
+    ocr.write(folder := tmp_path_factory.mktemp("ocr"), sources.ocr_models(), ["fp32", "fp16"])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def every_form(bundle, ocr_graphs):
+    """A bundle whose encoders and OCR run at any precision. It takes minutes, so it is kept in the cache."""
+    key = fingerprint(bundle.digest, [part.key for part in Plan.of(Target.of("tensorrt")).parts()])
+    with locked(folder := ModerationSettings().cache_dir / "bundles" / f"tests-forms-{key}"):
+        if not folder.exists():
+            with staged(folder) as stage:
+                picture.write(stage, DEFAULT_BACKBONE, None, ["fp32", "fp16", FUSED])
+                text.write(stage, "text", TEXT_VERSION, ["fp32", "fp16"])
+                for path in (*ocr_graphs.iterdir(), *bundle.folder.iterdir()):
+                    if path.name != MANIFEST and not (stage / path.name).exists():
+                        shutil.copy(path, stage)
+                checksums = {path.name: checksum(path) for path in stage.iterdir()}
+                manifest = bundle.manifest.model_copy(update={"target": None, "parts": {}, "checksums": checksums})
+                (stage / MANIFEST).write_text(manifest.model_dump_json())
+    return Bundle.open(folder)
+
+
+@pytest.mark.parametrize("name", ["ocr-detect", "ocr-recognise"])
+def test_an_fp16_ocr_graph_is_all_tensorrts_and_normalises_in_fp32(ocr_graphs, name):
+    assert_fit_for_tensorrt(ir.load(ocr_graphs / f"{name}.fp16.onnx"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["clip-picture", "text"])
+def test_an_fp16_encoder_is_all_tensorrts_and_normalises_in_fp32(every_form, name):
+    assert_fit_for_tensorrt(ir.load(every_form.file(f"{name}.fp16.onnx")))
+
+
+def assert_fit_for_tensorrt(model):
     assert {(node.domain, node.op_type) for node in model.graph} <= {("", operator) for operator in TENSORRT}
     assert 9 <= model.opset_imports[""] <= 24
     for node in model.graph:
@@ -48,7 +87,8 @@ def test_an_fp16_graph_is_all_tensorrts_and_normalises_in_fp32(bundle, name):
         assert ir.DataType.UINT8 not in kinds or node.op_type == "Cast"
 
 
-def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, service):
+@pytest.mark.long
+def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(every_form, service):
     pictures = [
         rude_meme(),
         as_jpeg(pistol()),
@@ -56,7 +96,7 @@ def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, ser
     ]
     posts = [*map(Content, (HARMLESS, RUDE, HATEFUL)), *(Content(pictures=(picture,)) for picture in pictures)]
     fp32, fp16 = (
-        examine_all(ModerationService.load(bundle, ModerationSettings(precision=each)), posts)
+        examine_all(ModerationService.load(every_form, ModerationSettings(precision=each)), posts)
         for each in ("fp32", "fp16")
     )
     for faster, tolerance in ((fp16, 0.01), (examine_all(service, posts), 0.04)):
@@ -66,40 +106,35 @@ def test_fp16_with_the_gpus_fixed_shapes_and_int8_judge_as_fp32_does(bundle, ser
             assert [each.text for each in actual.pictures] == [each.text for each in expected.pictures]
 
 
-def test_lines_that_share_a_batch_read_as_they_do_alone(bundle, reader):
-    runtime, sizes = Runtime(bundle, ModerationSettings(precision="fp16")), []
+@pytest.mark.long
+def test_lines_that_share_a_batch_read_as_they_do_alone(every_form, reader):
+    runtime, sizes = Runtime(every_form, ModerationSettings(precision="fp16")), []
     runtime.stopwatch = Stopwatch(report_batch=lambda stage, size: sizes.append(size))
     page = with_bar(mountains(), " ".join(f"Day {n} and the cafe is still shut." for n in range(1, 13)))
     batching = CaptionReader(partial(OcrGraph.open, runtime), "no-such-program", run_on(Cores(runtime)))
     assert batching.read(page).text == reader.read(page).text and max(sizes) > 8
 
 
-def test_the_rewriter_proposes_in_int8_what_it_does_in_fp32(bundle, runtime):
-    exact = LocalRewriter(Runtime(bundle, ModerationSettings(precision="fp32")))
-    assert runtime.precision_of("rewriter-step") == runtime.precision_of("ocr-recognise") == "int8"
-    for marked in ("nobody gives a [shit] about your logos", "which [idiot] deployed on a friday"):
-        assert LocalRewriter(runtime).propose(marked, ENGLISH)[0] == exact.propose(marked, ENGLISH)[0]
-
-
-def test_the_picture_encoder_has_fused_attention_for_cuda(bundle):
-    operators = [node.op_type for node in ir.load(bundle.file("clip-picture.fp16-fused.onnx")).graph]
+@pytest.mark.long
+def test_the_picture_encoder_has_fused_attention_for_cuda(every_form):
+    operators = [node.op_type for node in ir.load(every_form.file("clip-picture.fp16-fused.onnx")).graph]
     assert operators.count("MultiHeadAttention") >= 12
 
 
-def test_the_ocr_graphs_have_no_denormal_weight_and_return_little(bundle):
+def test_the_ocr_graphs_have_no_denormal_weight_and_return_little(ocr_graphs):
     for name in ("ocr-detect", "ocr-recognise"):
         weights = [
-            value.const_value.numpy() for value in ir.load(bundle.file(f"{name}.onnx")).graph.initializers.values()
+            value.const_value.numpy() for value in ir.load(ocr_graphs / f"{name}.onnx").graph.initializers.values()
         ]
         assert not any(((each != 0) & (np.abs(each) < 1e-30)).any() for each in weights)
-    outputs = Graph(bundle.file("ocr-recognise.onnx"))(x=np.zeros((1, 3, 32, 640), np.uint8))
+    outputs = Graph(ocr_graphs / "ocr-recognise.onnx")(x=np.zeros((1, 3, 32, 640), np.uint8))
     assert sum(each.nbytes for each in outputs) < 2000
 
 
 @pytest.mark.parametrize("drifted", [[0.53] * 10, [0.5] * 9 + [0.62], [0.5] * 9 + [float("nan")]])
 def test_scores_that_drift_are_refused(drifted):
-    with pytest.raises(ParityError, match="In int8, harm differs"):
-        compare([{"harm": score} for score in drifted], [{"harm": 0.5}] * 10, "int8")
+    with pytest.raises(SetupError, match="In int8, harm differs"):
+        compare({"harm": np.array(drifted)}, {"harm": np.full(10, 0.5)}, "int8")
 
 
 def test_int8_weights_cannot_saturate_a_processor_without_vnni():

@@ -8,15 +8,17 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 from transformers import AutoConfig
 
-from exporters import hub, sources
+from exporters import hub
+from exporters.plan import cached_bundle
+from inference.runtime.bundle import Target
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = (hub.DEFAULT_BACKBONE, hub.TEXT_ENCODER, hub.REWRITER, hub.PROOFREADER)
 LOAD_ALL = """
-from exporters import parts
+from exporters.parts import proofreader, rewriter, text
 from exporters.modules.backbones import load_backbone
 
-parts.load_text_classifier(), parts.adapted_rewriter(), parts.Surprises()
+text.load_text_classifier(), rewriter.adapted_rewriter(), proofreader.Surprises()
 print(load_backbone("google/siglip2-base-patch16-224").revision)
 """
 
@@ -39,9 +41,9 @@ def test_the_same_models_load_after_their_main_branches_move(bundle, tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_another_revision_makes_another_bundle(monkeypatch, name):
-    before = sources.cached_bundle(Path())
+    before = cached_bundle(Path(), Target.of("cpu"))
     monkeypatch.setitem(hub.REVISIONS, name, "0" * 40)
-    assert sources.cached_bundle(Path()) != before
+    assert cached_bundle(Path(), Target.of("cpu")) != before
 
 
 @pytest.mark.parametrize("suffix", ["", f"@{hub.REVISIONS[hub.REWRITER]}"])

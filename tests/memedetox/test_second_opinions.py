@@ -27,9 +27,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(bundle, folder):
+def run(intmeme_bundle, folder):
     def run(*arguments, cache="cache", **settings):
-        common = {"bundle": bundle.folder, "cache_dir": folder / cache, "policy": "policy.yaml"}
+        common = {"bundle": intmeme_bundle.folder, "cache_dir": folder / cache, "policy": "policy.yaml"}
         common |= {"interpreter_model": SMOLVLM, "interpreter_deadline": 600}
         done = memedetox(*arguments, cwd=folder, **common | settings)
         assert done.returncode == 0, done.stdout + done.stderr

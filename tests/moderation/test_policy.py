@@ -62,6 +62,13 @@ def test_the_shipped_policies_omit_no_harm(name):
     assert Policy.load(name).inherited == []
 
 
+@pytest.mark.parametrize("name", ["default", "detox-all"])
+@pytest.mark.parametrize("lacking", ["threat", "self_harm", "harm"])
+def test_a_score_that_the_bundle_lacks_is_refused_with_the_command_and_never_skipped(bundle, name, lacking):
+    with pytest.raises(SetupError, match=f"score {lacking}, which this bundle lacks.*memedetox export --from"):
+        Policy.load(name).require_scores(bundle.manifest.score_names - {lacking})
+
+
 def test_the_label_follows_the_rules_and_not_their_spelling(tmp_path):
     label = load(tmp_path, RULE).label
     assert load(tmp_path, "\ufeff# Ours.\r\n" + RULE.replace("detox", "Detox")).label == label

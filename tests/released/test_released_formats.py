@@ -44,7 +44,7 @@ def opened(name, folder):
         case "head":
             return HeadFile.read(Path(shutil.copy(HERE / name, folder / "head.json")).parent)
         case "manifest":
-            return Bundle.open(Path(shutil.copy(HERE / name, folder / "manifest.json")).parent).manifest
+            return Bundle.read(Path(shutil.copy(HERE / name, folder / "manifest.json")).parent).manifest
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in HERE.glob("*.json")))

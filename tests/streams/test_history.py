@@ -113,12 +113,12 @@ def test_a_post_deleted_while_its_review_is_in_hand_gets_its_tombstones_again(de
 
 @pytest.mark.parametrize(("threshold", "action"), [(0, "block"), (0.001, "block"), (1, "detox")])
 def test_an_earlier_opinion_is_weighed_by_todays_policy_even_if_the_post_crashes_the_worker(
-    deployment, service_with, tmp_path, threshold, action
+    deployment, intmeme_service_with, tmp_path, threshold, action
 ):
     def service_at(least):
         rule = f"  - {{name: banned, score: interpreted, at_least: {least}, action: block}}\n"
         (policy := tmp_path / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND + rule)
-        return service_with(interpreter_url=server.url, interpreter_model=SMOLVLM, policy=str(policy))
+        return intmeme_service_with(interpreter_url=server.url, interpreter_model=SMOLVLM, policy=str(policy))
 
     meme, settings = ReceivedPost(Content(pictures=(rude_meme(),)), "p"), deployment.settings
     with web_server(LanguageModel()) as server:

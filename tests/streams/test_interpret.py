@@ -43,13 +43,14 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def stream(kafka, bundle, model, tmp_path_factory):
+def stream(kafka, intmeme_bundle, model, tmp_path_factory):
     """Classify and interpret in two processes, which make their own topics."""
     folder = tmp_path_factory.mktemp("interpret")
     (folder / "policy.yaml").write_text(EVERY_MEME_IN_THE_BAND + SECOND_OPINION_RULE + BANNING)
     with Deployment(kafka.address(), "opinions", folder) as deployment:
         deployment.variables |= {"interpreter_url": model.server.url, "interpreter_model": SMOLVLM}
         deployment.variables |= {"policy": folder / "policy.yaml", "interpreter_deadline": 280}
+        deployment.variables["bundle"] = intmeme_bundle.folder
         deployment.classify = deployment.start_worker("--role", "classify")
         deployment.interpret = deployment.start_worker("--role", "interpret")
         yield deployment

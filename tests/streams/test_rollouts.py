@@ -79,15 +79,9 @@ def test_a_policy_edit_takes_effect_and_a_broken_one_changes_nothing(deployment,
 
 
 def test_changing_the_bundle_and_back_with_a_flagged_backlog_loses_nothing(deployment, bundle, tmp_path):
-    """The other bundle has the layout of the first format, with fp32 graphs alone."""
-    files = {
-        name: digest
-        for name, digest in bundle.manifest.checksums.items()
-        if name.count(".") == 1 or "tokenizer" in name
-    }
-    older = bundle.manifest.model_copy(
-        update={"checksums": files, "sources": bundle.manifest.sources | {"recipe": "1.1"}}
-    )
+    """The other bundle has the same graphs under another version."""
+    files = bundle.manifest.checksums
+    older = bundle.manifest.model_copy(update={"sources": bundle.manifest.sources | {"text": "older"}})
     (tmp_path / MANIFEST).write_text(older.model_dump_json())
     for name in files:
         (tmp_path / name).symlink_to(bundle.folder / name)

@@ -16,13 +16,14 @@ from typer.testing import CliRunner
 from exporters.build import build_bundle
 from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.backbones import load_backbone
-from exporters.parts import Parts
-from exporters.sources import heads_to_bundle
+from exporters.parts import clip_text, picture, prompts
+from exporters.plan import Plan
 from inference.detectors.clip import clip_ids
 from inference.detectors.models import Models
 from inference.detox.heat import HeatMaps
 from inference.errors import SetupError
 from inference.lettering.memes import captioned
+from inference.runtime.bundle import Target
 from inference.runtime.device import Runtime
 from memedetox.cli import app
 from memedetox.inputs.samples import cat
@@ -36,6 +37,7 @@ from training.datasets.layouts import read_dataset
 from training.heads import features
 
 pytestmark = pytest.mark.long
+CPU = Target.of("cpu")
 COLOURS = {"benign": (40, 200, 40), "satirical": (40, 40, 200), "hateful": (200, 40, 40)}
 HEADS = {
     "harm": [],
@@ -99,7 +101,10 @@ def heads(folder):
 
 @pytest.fixture(scope="module")
 def runtime(folder, heads, bundle):
-    return Runtime(build_bundle(folder / "bundle", list(heads.values()), bundle), ModerationSettings())
+    return Runtime(
+        build_bundle(folder / "bundle", CPU, folder, heads=list(heads.values()), donor=bundle.folder),
+        ModerationSettings(),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +194,7 @@ def test_hate_me_not_uses_the_word_files(heads):
 
 def test_heads_on_two_backbones_cannot_share_a_bundle(heads):
     with pytest.raises(SetupError, match="one backbone"):
-        heads_to_bundle([heads["frozen"]])
+        Plan.of(CPU, [heads["frozen"]])
 
 
 def test_evaluate_measures_the_served_head(folder, service):
@@ -219,7 +224,9 @@ def test_an_intmeme_head_learns_what_only_the_interpretations_tell_and_is_served
         options = ["--architecture", "intmeme", "--backbone", f"open_clip:local-dir:{folder / 'clip'}", "--most", 50]
         run(folder, "train", folder / "grey.csv", *options, "--out", folder / "intmeme", **variables)
         assert len(model.asked) == 2 * 50
-        own = build_bundle(folder / "opinions", [heads["harm"], folder / "intmeme"], bundle)
+        own = build_bundle(
+            folder / "opinions", CPU, folder, heads=[heads["harm"], folder / "intmeme"], donor=bundle.folder
+        )
         variables["MEMEDETOX_BUNDLE"] = str(own.folder)
         run(folder, "evaluate", "interpreter", folder / "grey.csv", "--most", 50, "--out", folder / "e", **variables)
         assert len(model.asked) == 2 * 70
@@ -248,10 +255,8 @@ def test_a_transformers_clip_in_a_folder_is_exported(tmp_path):
     config = CLIPConfig(text_config=text, vision_config=small | {"image_size": 32, "patch_size": 8}, projection_dim=8)
     for part in (CLIPModel(config), CLIPImageProcessor(), tokenizer):
         part.save_pretrained(tmp_path / "clip")
-    parts = Parts(tmp_path, load_backbone(str(tmp_path / "clip")))
-    parts.clip_picture()
-    parts.clip_text()
-    assert (
-        parts.drift.keys() == {"clip-picture", "clip-text"}
-        and np.load(tmp_path / "prompts.npz")["weapon"].shape[1] == 8
-    )
+    picture.write(tmp_path, str(tmp_path / "clip"), None, ["int8"])
+    clip_text.write(tmp_path, str(tmp_path / "clip"), None)
+    prompts.write(tmp_path, str(tmp_path / "clip"), None, {"weapon": ["a gun"]})
+    assert {path.name for path in tmp_path.glob("*.onnx")} == {"clip-picture.int8.onnx", "clip-text.onnx"}
+    assert np.load(tmp_path / "prompts.npz")["weapon"].shape == (1, 8)

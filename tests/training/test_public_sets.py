@@ -15,7 +15,6 @@ from training.text.mix import Mix
 from training.text.rewriter import train_rewriter
 from training.text.written import written_posts
 
-# The weapons measure also runs occlusion, which takes a minute.
 QUICK = ["messages", "rude", "memes", "rewriting", "marking", "redrawing", "laundering", "toxicity"]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import cv2
 import numpy as np
@@ -11,7 +10,6 @@ from inference.arrays import Array
 from inference.detectors.clip import Clip
 from inference.detox.blur import region
 from inference.detox.edits import TextEdit, apply
-from inference.detox.heat import Method
 from inference.running.results import ScoredPart
 from inference.scores import PROMPTS
 from moderation.cleaning.retouch import Retouch, ViewPlan
@@ -27,7 +25,6 @@ from training.evaluation.results import Figures, Table
 from training.text.immorality import immorality
 
 _DRAWN = 60
-_OCCLUDED = 6
 
 
 def _coverage(mask: Array, boxes: Sequence[Sequence[float]], size: tuple[int, int]) -> tuple[float, float]:
@@ -75,11 +72,11 @@ class PictureMeasures:
         }
 
     def weapons(self, service: ModerationService) -> Table:
-        """The finished pictures, and then each kind of heat map with the narrowest blur."""
+        """The finished pictures, and then the heat maps with the narrowest blur."""
         rows = some(self.corpus.rows("pictures/weapons", "val"), self.most)
         attempts = clean_flagged(service, [Content(pictures=(row["image"].read_bytes(),)) for row in rows], "weapons")
-        finished, by_method = [], {method: list[tuple[float, float]]() for method in get_args(Method)}
-        for number, attempt in enumerate(attempts):
+        finished, narrowest = [], []
+        for attempt in attempts:
             picture, boxes = attempt.before.pictures[0], rows[attempt.index]["boxes"]
             size, frame = picture.scored.size, picture.views[0].frame
             if attempt.cleaning.after and "weapon" in attempt.cleaning.causes[0].heat:
@@ -87,18 +84,12 @@ class PictureMeasures:
                 finished.append(_coverage(region(heat, attempt.cleaning.blur_width), boxes, size))
             direction = service.runner.direction("weapon", frame, service.judge_for({}).detectors)
             assert direction is not None
-            maps = service.load_cleaning_models().heat_maps.by_method(
-                frame.pixels, direction, occlusion=number < _OCCLUDED
-            )
-            for method, heat in maps.items():
-                by_method[method].append(_coverage(region(heat, 0), boxes, size))
+            heat = service.load_cleaning_models().heat_maps.of(frame.pixels, direction)
+            narrowest.append(_coverage(region(heat, 0), boxes, size))
         cleaned = {
             "flagged that were cleaned": estimate(mean, [attempt.cleaning.after is not None for attempt in attempts])
         }
-        return {
-            "published": _medians(finished) | cleaned,
-            **{method: _medians(each) for method, each in by_method.items()},
-        }
+        return {"published": _medians(finished) | cleaned, "narrowest blur": _medians(narrowest)}
 
     def toxicity(self, service: ModerationService) -> Figures:
         """Over the harmful held-out memes, where one that was allowed or withheld counts as unchanged."""

@@ -19,7 +19,7 @@ import inference
 from exporters import sources
 from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.backbones import Backbone
-from exporters.parts import load_text_classifier
+from exporters.parts.text import load_text_classifier
 from inference.arrays import Array
 from inference.detectors.clip import clip_ids, clip_pixels
 from inference.detectors.text_encoder import OVERLAP, WINDOW

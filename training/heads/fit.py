@@ -11,7 +11,7 @@ import torch
 from exporters import sources
 from exporters.modules.adapters import save_trained
 from exporters.modules.head_models import Calibrated, Fusion, HateMeNot, IntMeme
-from exporters.parts import build_network
+from exporters.parts.head import build_network
 from exporters.sources import HeadFile
 from inference.errors import SetupError
 from inference.runtime.bundle import TEXT_VERSION, HeadInput, HeadSpec, checksum

@@ -30,8 +30,8 @@ MEME = Meme(PICTURE, "WHICH IDIOT DEPLOYED")
 
 
 @pytest.fixture(scope="module")
-def weigher(bundle, models):
-    return Weigher(models, head_for(bundle.manifest.heads, SMOLVLM))
+def weigher(intmeme_bundle, intmeme_models):
+    return Weigher(intmeme_models[1], head_for(intmeme_bundle.manifest.heads, SMOLVLM))
 
 
 @pytest.fixture
@@ -161,11 +161,11 @@ def test_a_refusal_and_a_wrong_key_stop_nothing(consultant, model, answer, body,
 
 
 @pytest.fixture
-def verdicts(service_with, model, tmp_path):
+def verdicts(intmeme_service_with, model, tmp_path):
     """Of a post that the fast path allows, under a policy that then comes to block whatever is interpreted."""
 
     def given(more_policy, pictures, count=1):
-        service = service_with(with_breaker=True, interpreter_url=model.server.url, interpreter_model=SMOLVLM)
+        service = intmeme_service_with(with_breaker=True, interpreter_url=model.server.url, interpreter_model=SMOLVLM)
         fast = service.judge(ReceivedPost(Content(None, (as_jpeg(mountains()),)), "p1")).verdict
         rules = "rules: [{name: all, score: interpreted, at_least: 0, action: block}]"
         (tmp_path / "policy.yaml").write_text(f"version: 1\nname: harsh\n{more_policy}\n{rules}")
@@ -192,8 +192,8 @@ def test_what_changed_since_the_fast_path_changes_no_action(verdicts, more_polic
     assert (after.action, after.decision_id, after.interpretation.status) == ("allow", fast.decision_id, status)
 
 
-def test_a_head_scores_only_its_own_interpreters_words(service_with, model, tmp_path):
-    service = service_with(interpreter_url=model.server.url, interpreter_model="larger")
+def test_a_head_scores_only_its_own_interpreters_words(intmeme_service_with, model, tmp_path):
+    service = intmeme_service_with(interpreter_url=model.server.url, interpreter_model="larger")
     opinion = service.opinions.ask(MEME)
     assert opinion.description and opinion.score is None
 
@@ -212,12 +212,12 @@ def test_a_head_scores_only_its_own_interpreters_words(service_with, model, tmp_
     ],
     ids=["likelihoods", "a server that ignores them", "one that rejects them", "no answer"],
 )
-def test_a_rule_on_the_interpreters_own_answer_needs_no_head(service_with, model, tmp_path, ruling, says):
+def test_a_rule_on_the_interpreters_own_answer_needs_no_head(intmeme_service_with, model, tmp_path, ruling, says):
     model.ruling = ruling
     (tmp_path / "policy.yaml").write_text(
         EVERY_MEME_IN_THE_BAND + "  - {name: ruled, score: interpreter_says, at_least: 0.7, action: block}\n"
     )
-    service = service_with(
+    service = intmeme_service_with(
         interpreter_url=model.server.url, interpreter_model="big", policy=str(tmp_path / "policy.yaml")
     )
     verdict = service.moderate(ReceivedPost(Content(pictures=(rude_meme(),)), "post"), detox=False).verdict
