@@ -9,7 +9,7 @@ DOTS = (while sleep 2 && kill -0 $$$$ 2>/dev/null; do printf .; done) & trap 'ki
 # uv compiles no bytecode, and without any a worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test test-long lint chaos reference install
+.PHONY: demo serve test test-long test-deploy lint chaos reference install
 
 demo: $(INSTALLED)
 	$(BIN)/memedetox demo $(if $(INPUT),"$(INPUT)")
@@ -22,6 +22,9 @@ test: $(INSTALLED)
 
 test-long: $(INSTALLED)
 	$(PYTEST) -m long
+
+test-deploy: $(INSTALLED)
+	PATH="$$PWD/.tools/node/bin:$$PATH" $(BIN)/python -m tests.deploy.run $(ARGS)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos.run $(ARGS)

@@ -56,3 +56,6 @@ def main() -> None:
     except (SetupError, DependencyDown) as error:
         typer.echo(f"memedetox: {error}", err=True)
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        typer.echo(f"memedetox: {error}. Run this with a full install, which the image is not", err=True)
+        sys.exit(2)

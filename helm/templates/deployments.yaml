@@ -66,6 +66,8 @@ spec:
           {{- end }}
           env:
             {{- include "memedetox.env" (dict "root" $ "role" $role "agent" $agent) | trim | nindent 12 }}
+          # So that `kubectl describe` shows why it stopped.
+          terminationMessagePolicy: FallbackToLogsOnError
           ports:
             - {name: http, containerPort: 9464}
           startupProbe:

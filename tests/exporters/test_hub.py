@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import constants, hf_hub_download, snapshot_download
 from transformers import AutoConfig
 
 from exporters import hub
@@ -31,12 +31,13 @@ def with_main_at(commit, name, cache):
     (folder / "snapshots").symlink_to(Path(constants.HF_HUB_CACHE) / folder.name / "snapshots")
 
 
-def test_the_same_models_load_after_their_main_branches_move(bundle, tmp_path):
+def test_the_same_models_load_after_their_main_branches_move(tmp_path):
     for name in SHIPPED:
+        snapshot_download(name, revision=hub.REVISIONS[name], allow_patterns=["*.json", "*.safetensors"])
         with_main_at("0" * 40, name, tmp_path)
     variables = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", LOAD_ALL], env=variables, cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.strip() == bundle.manifest.sources[hub.DEFAULT_BACKBONE], done.stderr[-2000:]
+    assert done.stdout.strip() == hub.REVISIONS[hub.DEFAULT_BACKBONE], done.stderr[-2000:]
 
 
 @pytest.mark.parametrize("name", SHIPPED)

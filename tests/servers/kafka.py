@@ -29,9 +29,9 @@ _OAUTH = (
 class Kafka(contextlib.ExitStack):
     """With `secure`, it also has listeners for TLS, mutual TLS, SASL and OAuth, and a user `guest` with no rights."""
 
-    def __init__(self, folder, nodes=1, secure=False):
+    def __init__(self, folder, nodes=1, secure=False, host="127.0.0.1"):
         super().__init__()
-        self.folder, self._secure = folder, secure
+        self.folder, self._secure, self._host = folder, secure, host
         listeners = ["PLAINTEXT", "CONTROLLER", *(["SSL", "MUTUAL", "SASL_SSL", "OAUTH"] if secure else [])]
         self._ports = [{name: free_port() for name in listeners} for _ in range(nodes)]
         self.nodes = [
@@ -40,7 +40,7 @@ class Kafka(contextlib.ExitStack):
         ]
 
     def __enter__(self):
-        _fetch_jars()
+        fetch_jars()
         security = self._security() if self._secure else {}
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name=worker,password={PASSWORD}]" for bits in (256, 512)]
         for number, node in enumerate(self.nodes):
@@ -55,7 +55,7 @@ class Kafka(contextlib.ExitStack):
         return self
 
     def address(self, listener="PLAINTEXT"):
-        return ",".join(f"127.0.0.1:{ports[listener]}" for ports in self._ports)
+        return ",".join(f"{self._host}:{ports[listener]}" for ports in self._ports)
 
     def _answers(self, number):
         address = self.address().split(",")[number]
@@ -64,12 +64,12 @@ class Kafka(contextlib.ExitStack):
 
     def _properties(self, number):
         count, ports = len(self._ports), self._ports[number]
-        voters = (f"{n}@127.0.0.1:{each['CONTROLLER']}" for n, each in enumerate(self._ports))
+        voters = (f"{n}@{self._host}:{each['CONTROLLER']}" for n, each in enumerate(self._ports))
         return {
             "process.roles": "broker,controller",
             "node.id": number,
             "controller.quorum.voters": ",".join(voters),
-            "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+            "listeners": ",".join(f"{name}://{self._host}:{port}" for name, port in ports.items()),
             "listener.security.protocol.map": ",".join(f"{name}:{_PROTOCOLS.get(name, name)}" for name in ports),
             "controller.listener.names": "CONTROLLER",
             "log.dirs": (self.folder / f"data-{number}").as_posix(),
@@ -111,7 +111,7 @@ class Kafka(contextlib.ExitStack):
         }
 
 
-def _fetch_jars():
+def fetch_jars():
     need("java")
     TOOLS.mkdir(exist_ok=True)
     with FileLock(TOOLS / "kafka.lock"):
