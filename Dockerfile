@@ -24,11 +24,17 @@ COPY --from=requirements /requirements.txt ./
 RUN --mount=type=cache,id=memedetox,target=/cache,sharing=locked \
     uv pip install --quiet --python /opt/venv/bin/python --compile-bytecode --link-mode copy --no-deps -r requirements.txt
 
-FROM tools AS bundle
+FROM tools AS exporter
 COPY pyproject.toml constraints.txt docker/export.sh ./
 COPY exporters exporters
 COPY inference inference
-RUN --mount=type=cache,id=memedetox,target=/cache,sharing=locked ./export.sh /cache /opt/bundle
+
+FROM exporter AS cpu-bundle
+RUN --mount=type=cache,id=memedetox,target=/cache,sharing=locked ./export.sh /cache cpu
+
+# A bundle for TensorRT also runs on plain CUDA.
+FROM exporter AS gpu-bundle
+RUN --mount=type=cache,id=memedetox,target=/cache,sharing=locked ./export.sh /cache tensorrt
 
 FROM tools AS code
 COPY . ./
@@ -39,7 +45,7 @@ RUN --mount=type=cache,id=memedetox,target=/cache,sharing=locked \
 FROM $BASE AS cpu
 RUN --mount=source=docker/system.sh,target=/system.sh /system.sh
 COPY --from=packages /opt/venv /opt/venv
-COPY --from=bundle /opt/bundle /opt/bundle
+COPY --from=cpu-bundle /opt/bundle /opt/bundle
 COPY --from=code /opt/code /opt/venv
 ENV PATH=/opt/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1 MEMEDETOX_DEVICE=cpu \
     MEMEDETOX_BUNDLE=/opt/bundle MEMEDETOX_CACHE_DIR=/var/cache/memedetox MEMEDETOX_HTTP_HOST=0.0.0.0
@@ -54,7 +60,7 @@ ARG TENSORRT=10.14.1.48-1+cuda13.0
 RUN --mount=source=docker/system.sh,target=/system.sh \
     /system.sh "libnvinfer10=$TENSORRT" "libnvinfer-plugin10=$TENSORRT" "libnvonnxparsers10=$TENSORRT"
 COPY --from=packages /opt/venv /opt/venv
-COPY --from=bundle /opt/bundle /opt/bundle
+COPY --from=gpu-bundle /opt/bundle /opt/bundle
 COPY --from=code /opt/code /opt/venv
 ENV PATH=/opt/venv/bin:$PATH ORT_DISABLE_TELEMETRY=1 \
     MEMEDETOX_BUNDLE=/opt/bundle MEMEDETOX_CACHE_DIR=/var/cache/memedetox MEMEDETOX_HTTP_HOST=0.0.0.0

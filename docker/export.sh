@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Puts the bundle of the source in this folder at $2. The folder $1 outlasts the build, and keeps PyTorch, the hub's
-# models and the last bundle, so that a bundle is exported again only if what it is made from has changed.
+# Puts the bundle of the source in this folder, for the device $2, at /opt/bundle. The folder $1 outlasts the build. It
+# keeps PyTorch, the hub's models and the last bundle, so that only the parts that have changed are exported again.
 set -euo pipefail
 export HF_HOME=$1/hub
 
@@ -10,11 +10,13 @@ uv pip install --quiet --python "$1/exporter/bin/python" --constraint constraint
 import shutil, sys
 from pathlib import Path
 from exporters.build import build_bundle
-from exporters.sources import cached_bundle
+from exporters.plan import cached_bundle
+from inference.runtime.bundle import Target
 
-folder = cached_bundle(Path(sys.argv[1]))
-for outdated in {*folder.parent.glob("*/")} - {folder}:
+cache, target = Path(sys.argv[1]), Target.of(sys.argv[2])
+folder = build_bundle(cached_bundle(cache, target), target, cache).folder
+for outdated in {*folder.parent.glob(f"{target.device}-*/")} - {folder}:
     shutil.rmtree(outdated)
-shutil.copytree(build_bundle(folder).folder, sys.argv[2])
+shutil.copytree(folder, "/opt/bundle")
 PYTHON
-chmod -R a+rX "$2"
+chmod -R a+rX /opt/bundle

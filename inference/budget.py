@@ -20,6 +20,8 @@ MEGA = 1_000_000
 TOKEN = 0.45
 PIECE_TOKEN = 0.15
 """Less than it takes, so that the longest prose fits with its pieces. The worst text takes twice the usual time."""
+OPERATION = 7 / (1000 * MEGA)
+"""Of an operator's classifier, in fp32."""
 VIEW = 190
 HASHED_VIEW, HASHED_PIXEL = 25, 15 / MEGA
 SEARCHED_PIXEL = 450 / MEGA

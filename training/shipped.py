@@ -54,5 +54,7 @@ def _train_harm(corpus: Corpus, features: Features, out: Path, seed: int) -> Non
 
 def _served(settings: InferenceSettings) -> Runner:
     target, cache = target_of(settings), settings.cache_dir
-    bundle = Bundle.open(settings.bundle) if settings.bundle else build_bundle(cached_bundle(cache, target), target, cache)
+    bundle = (
+        Bundle.open(settings.bundle) if settings.bundle else build_bundle(cached_bundle(cache, target), target, cache)
+    )
     return Runner(Models(Runtime(bundle, settings)))

@@ -19,6 +19,8 @@ _NAMES = (
     "categories:Category",
     "context:Context",
     "heads:Head",
+    "classifiers:TextClassifier",
+    "classifiers:PictureClassifier",
     "hash_lists:HashLists",
 )
 DETECTORS: tuple[type[Detector[Any]], ...] = tuple(resolve_name(f"inference.detectors.{name}") for name in _NAMES)

@@ -56,7 +56,9 @@ def _graphs(settings: ModerationSettings) -> Iterator[Finding]:
         yield False, runtime.why_not_gpu
     for spec in bundle.manifest.classifiers:
         yield True, f"{spec.score_name}: {'; '.join(spec.labels.values())}, from {spec.source} at {spec.revision}"
-    Policy.load(settings.policy).require_scores({*bundle.manifest.score_names, *(s.name for d in DETECTORS for s in d.scores)})
+    Policy.load(settings.policy).require_scores(
+        {*bundle.manifest.score_names, *(s.name for d in DETECTORS for s in d.scores)}
+    )
     profiles = {"clip-picture": picture_profile(bundle.manifest.clip), "text": text_encoder.PROFILE}
     for name, reference in Reference.all_in(bundle).items():
         profile = profile_of(reference.inputs["x"].shape[2:]) if name.startswith("ocr-") else profiles.get(name)

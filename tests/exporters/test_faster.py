@@ -24,8 +24,8 @@ from inference.ocr.reader import CaptionReader
 from inference.ocr.shapes import OcrGraph, profile_of
 from inference.pictures.encode import as_jpeg
 from inference.runtime import gpu
-from inference.runtime.cores import Cores
 from inference.runtime.bundle import FUSED, MANIFEST, TEXT_VERSION, Bundle, Target, checksum
+from inference.runtime.cores import Cores
 from inference.runtime.device import Runtime
 from inference.runtime.graph import Graph
 from inference.timing import Stopwatch
