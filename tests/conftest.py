@@ -3,9 +3,11 @@ import uuid
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from exporters.build import build_bundle
+from exporters.classifiers.option import read_option
 from inference.detectors.models import Models
 from inference.runtime.device import Runtime
 from memedetox.startup import ensure_bundle
@@ -92,6 +94,16 @@ def intmeme_service_with(intmeme_models):
     return lambda with_breaker=False, **settings: ModerationService(
         intmeme_models, ModerationSettings(**settings), with_breaker=with_breaker
     )
+
+
+@pytest.fixture(scope="session")
+def classifier_bundle(bundle):
+    """With a text and a picture classifier from the hub. It is kept in the cache, where their graphs are reused."""
+    options = "toxic=unitary/toxic-bert:toxic", "gun=google/vit-base-patch16-224:revolver,rifle"
+    cache, specs = ModerationSettings().cache_dir, list(map(read_option, options))
+    folder = cache / "bundles" / f"tests-classifiers-{bundle.digest}-{os.environ.get('PYTEST_XDIST_WORKER')}"
+    with FileLock(cache / "tests-classifiers.lock"):
+        return build_bundle(folder, bundle.manifest.target, cache, classifiers=specs, donor=bundle.folder)
 
 
 @pytest.fixture(scope="session")

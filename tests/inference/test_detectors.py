@@ -17,6 +17,8 @@ from inference.scores import Score
 from memedetox.inputs.samples import cat, pistol
 from moderation.explanations import Explainer
 from moderation.posts.reading import Content, ReceivedPost
+from moderation.service import ModerationService
+from moderation.settings import ModerationSettings
 from tests.support import HARMLESS, RUDE, THREAT, rude_meme
 
 POLICY = """
@@ -35,11 +37,14 @@ TEXTS = [
 
 
 @pytest.fixture(scope="module")
-def judge(service_with, tmp_path_factory):
+def judge(classifier_bundle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("policy")
     (folder / "blocked.txt").write_text(f"pdq {pdq(cat()).hash}")
     (folder / "policy.yaml").write_text(POLICY)
-    return service_with(policy=str(folder / "policy.yaml")).judge_for({})
+    settings = ModerationSettings(policy=str(folder / "policy.yaml"))
+    return ModerationService.load(classifier_bundle, settings).judge_for(
+        {}
+    )
 
 
 @pytest.fixture(scope="module")
