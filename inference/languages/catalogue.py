@@ -64,6 +64,11 @@ def is_listed(word: str) -> bool:
     return any(_frequencies(word))
 
 
+def is_one_word(left: str, right: str) -> bool:
+    """Tell whether two runs of letters are commoner joined than any language has them apart."""
+    return max(_frequencies(left + right)) > max(map(min, _frequencies(left), _frequencies(right)))
+
+
 @cached_if_short
 def _frequencies(word: str) -> tuple[float, ...]:
     return tuple(language.frequency(word) for language in _WITH_WORD_LISTS)

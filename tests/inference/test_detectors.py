@@ -42,9 +42,7 @@ def judge(classifier_bundle, tmp_path_factory):
     (folder / "blocked.txt").write_text(f"pdq {pdq(cat()).hash}")
     (folder / "policy.yaml").write_text(POLICY)
     settings = ModerationSettings(policy=str(folder / "policy.yaml"))
-    return ModerationService.load(classifier_bundle, settings).judge_for(
-        {}
-    )
+    return ModerationService.load(classifier_bundle, settings).judge_for({})
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,13 @@ from inference.runtime.bundle import Bundle
 from inference.text.normalise import normalise
 from moderation.policy.rulebook import Rulebook
 from moderation.policy.rules import Decision, Policy
+from moderation.policy.whole_post import Facts, decide
 from moderation.posts.messages import Cleaned, Source, Verdict
 from moderation.posts.reviews import read_review
 from streams.kafka.crashes import CommitNote
 from streams.private import Flagged, Uncertain
 from streams.records import Incoming, NewerFormat
+from tests.support import findings
 
 HERE = Path(__file__).parent
 SOURCE = Source(topic="t", partition=0, offset=0)
@@ -61,8 +63,9 @@ def test_a_policy_with_its_own_words_decides_as_it_did():
     rulebook = Rulebook.of(Policy.load(str(HERE / "policy-1.words.yaml")))
     text, scores = "Acme, at t.me/acme", {"words.rivals": 1, "insult": 0.6}
     assert rulebook.lexicon.listed(text, normalise(text)) == {"words.rivals": [(0, 4), (9, 18)]}
-    assert rulebook.for_post({}).decide(scores, []) == Decision("detox", "both")
-    assert rulebook.for_post({"author": {"role": "staff"}}).decide(scores, [], "en") == Decision("allow", "staff")
+    facts = Facts(findings(scores), language="en")
+    assert decide(rulebook.policy.for_post({}), facts) == Decision("detox", "both")
+    assert decide(rulebook.policy.for_post({"author": {"role": "staff"}}), facts) == Decision("allow", "staff")
 
 
 def test_second_opinions_are_asked_for_and_acted_on_as_they_were():

@@ -16,6 +16,7 @@ from inference.interpret.opinion import Escalation, Meme
 from inference.interpret.weigher import Weigher, head_for
 from inference.pictures.decode import Picture
 from inference.pictures.encode import as_jpeg
+from inference.running.runner import Runner
 from inference.timing import Stopwatch
 from memedetox.inputs.samples import mountains
 from moderation.policy.rules import Policy
@@ -31,7 +32,7 @@ MEME = Meme(PICTURE, "WHICH IDIOT DEPLOYED")
 
 @pytest.fixture(scope="module")
 def weigher(intmeme_bundle, intmeme_models):
-    return Weigher(intmeme_models[1], head_for(intmeme_bundle.manifest.heads, SMOLVLM))
+    return Weigher(Runner(intmeme_models), head_for(intmeme_bundle.manifest.heads, SMOLVLM))
 
 
 @pytest.fixture
