@@ -204,12 +204,14 @@ def test_the_image_runs_a_worker_with_only_what_compose_gives_it(node, stream):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"), [(["worker"], "No Kafka broker answers"), (["export"], "Run this with a full install")]
+    ("arguments", "cause"),
+    [(["worker"], "No Kafka broker answers"), (["export", "--device=cuda"], "Run this with a full install")],
 )
 def test_a_pod_that_cannot_start_says_why(node, arguments, cause):
     def last_words():
         time.sleep(2)
         (pod,) = node.list("pods", f"--field-selector=metadata.name={arguments[0]}")
+        assert pod["status"]["phase"] != "Succeeded"
         return pod["status"]["phase"] == "Failed" and pod["status"]["containerStatuses"][0]["state"]["terminated"]
 
     container = {
