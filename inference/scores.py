@@ -70,6 +70,15 @@ ABUSE = Score(
     editable=True,
     post_class="satirical",
 )
+BULLYING = Score(
+    "bullying",
+    "Demeans, excludes or sets others on a person, with or without a rude word",
+    looks_at="words",
+    editable=False,
+    post_class="hateful",
+    harmless_below=0.3,  # A plain insult raises it a little.
+    forbids="demeaning or excluding a person, or setting others on them",
+)
 HARM = Score(
     "harm",
     "Resembles the harmful memes of three public sets, in topic as much as in harm",
@@ -107,6 +116,15 @@ _BUILT_IN = (
     Score("insult", 'Rude about someone else. "I was stupid" is not that', looks_at="words", editable=True),
     Score("profanity", "Swearing, whatever its aim", looks_at="words", editable=True),
     ABUSE,
+    BULLYING,
+    Score(
+        "spam",
+        "Unasked advertising, or a scam. A newcomer's greeting is not that",
+        looks_at="words",
+        editable=False,
+        harmless_below=0.6,  # Any post with a link raises it a little.
+        forbids="unasked advertising and scams",
+    ),
     Score(
         "weapon",
         "Shows a weapon. Measured on guns only",

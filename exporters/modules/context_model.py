@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from inference.detectors.subjects import SUBJECTS
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 
-WIDTH = 2 * 384 + 7
+WIDTH = 2 * 384 + len(TEXT_OUTPUTS[TEXT_VERSION])
 _HIDDEN, _DROPOUT = 256, 0.5
 # Under this a likelihood counts as none, so that most harmless words score the same whoever is pictured.
 _FLOOR = 0.1

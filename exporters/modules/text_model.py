@@ -1,4 +1,4 @@
-"""The text classifier: a multilingual sentence encoder with an adapter."""
+"""The text classifier: a multilingual sentence encoder, tuned to give our scores."""
 
 from collections.abc import Sequence
 
@@ -10,18 +10,25 @@ from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import add_adapter
 
 # The two lowest layers stay as they are, which spares training their backward pass.
-_ADAPTED = r"encoder\.layer\.([2-9]|\d\d)\..*(query|key|value|dense)"
+_FROZEN_LAYERS = 2
+ADAPTED = r"encoder\.layer\.([2-9]|\d\d)\..*(query|key|value|dense)"
 
 
 class TextClassifier(nn.Module):
-    def __init__(self, outputs: Sequence[str], encoder: str = TEXT_ENCODER, adapted: str = _ADAPTED) -> None:
+    def __init__(self, outputs: Sequence[str], encoder: str = TEXT_ENCODER, adapted: str | None = None) -> None:
+        """With `adapted`, only an adapter on those linear layers is trained, in place of whole layers."""
         super().__init__()
         self.outputs = outputs
         self.encoder = pretrained(
             AutoModel, encoder, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
         )
-        add_adapter(self.encoder, adapted, rank=16)
+        if adapted:
+            add_adapter(self.encoder, adapted, rank=16)
+        else:
+            self.encoder.requires_grad_(False).encoder.layer[_FROZEN_LAYERS:].requires_grad_(True)
         self.classify = nn.Linear(2 * self.encoder.config.hidden_size, len(outputs))
+        nn.init.zeros_(self.classify.weight)
+        nn.init.zeros_(self.classify.bias)
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, and the sentence features that other heads build on."""

@@ -11,13 +11,15 @@ from exporters.graphs.export import HalfEmbedding, export_graph
 from exporters.graphs.faster import write_forms
 from exporters.hub import TEXT_ENCODER, pretrained
 from exporters.modules.adapters import load_trained
-from exporters.modules.text_model import TextClassifier, WithTopics
+from exporters.modules.changes import load_changes
+from exporters.modules.text_model import ADAPTED, TextClassifier, WithTopics
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION, graph_file
 
 
 def load_text_classifier(version: int = TEXT_VERSION) -> TextClassifier:
-    model = TextClassifier(TEXT_OUTPUTS[version])
-    load_trained(model, sources.TEXT_ADAPTERS[version])
+    is_adapter = version <= 2
+    model = TextClassifier(TEXT_OUTPUTS[version], adapted=ADAPTED if is_adapter else None)
+    (load_trained if is_adapter else load_changes)(model, sources.TEXT_ADAPTERS[version])
     return model
 
 

@@ -15,7 +15,7 @@ from inference.detectors.clip import Clip
 from inference.parts import Frame
 from inference.runtime.device import Runtime
 from inference.runtime.requests import Answer
-from inference.scores import BUILT_IN, LOOK_ALIKES, PROMPTS, Score
+from inference.scores import BUILT_IN, PROMPTS, Score
 
 # A background prompt this close to a category's own means the same thing, and must not compete with it.
 _SAME_MEANING = 0.95
@@ -37,9 +37,8 @@ class Category(Detector[Frame]):
             stored = dict(file)
         for name, subjects in {**PROMPTS, **{f"custom.{n}": each for n, each in setup.categories.items()}}.items():
             background, unlike = stored["background"], f"unlike.{name}"
-            if unlike in LOOK_ALIKES:
-                more = stored[unlike] if unlike in stored else _embedded(runtime, clip, LOOK_ALIKES[unlike])
-                background = np.concatenate([background, more])
+            if unlike in stored:
+                background = np.concatenate([background, stored[unlike]])
             if name in stored:
                 yield cls(name, stored[name], background, clip.spec.logit_scale)
                 continue

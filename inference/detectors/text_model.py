@@ -16,7 +16,10 @@ from inference.text.lists.lexicon import Lexicon
 from inference.text.normalise import normalise
 from inference.text.pieces import pieces
 
-_DISCOUNTS = {"hate": (0, 0.3), "threat": (0, 0.3), "self_harm": (0.5, 1), "sexual": (2, 2), "personal_data": (2, 3)}
+_DISCOUNTS = {
+    "hate": (0.3, 0.6), "threat": (0, 0.3), "self_harm": (0.5, 1), "sexual": (2, 2), "personal_data": (2, 3),
+    "bullying": (1.5, 3), "spam": (4, 9),
+}  # fmt: skip
 """Taken off the logit of a sentence, and of a fragment. Each piece is one more chance of a false alarm."""
 _DISCOUNTS_OF_RUDENESS = 3, 9
 """Rude words show in any company, and a few odd words alone can pass for them."""
@@ -50,6 +53,8 @@ class TextModel(Detector[Passage]):
     def detect(self, part: Passage, answers: Sequence[Answer]) -> Iterable[Finding]:
         """Each score is the highest of any window. Allowed words lower only those for rudeness, never a threat."""
         logits = np.array([each.output.logits - self._discounts[each.note.depth] for each in answers])
+        if not part.normalised.words:  # Most bare links in the training sets are spam, whatever they lead to.
+            logits[0, self._encoder.outputs.index("spam")] = -np.inf
         is_excused = np.array([each.note.is_excused for each in answers])
         highest = logits[~is_excused].max(0)
         if is_excused.any():

@@ -72,7 +72,7 @@ class Recogniser:
     def __init__(self, graph: OcrGraph) -> None:
         self._graph = graph
         self._alphabet = ["", *graph.any_size.metadata("character").removesuffix("\n").split("\n"), " "]
-        # An older bundle has the recogniser as PaddleOCR ships it.
+        # Training reads with the recogniser as PaddleOCR ships it.
         self._skimmed_height = _LINE_HEIGHT if graph.any_size.input_shape[2] == _LINE_HEIGHT else _SKIMMED_HEIGHT
 
     def read(self, crop: Array, tally: Budget) -> Job[tuple[str, float]]:
@@ -89,7 +89,7 @@ class Recogniser:
         columns = min(_WIDEST_LINE, 8 * math.ceil(max(16, width) / 8))
         tally.charge(LINE + RECOGNISED_PIXEL * columns * height)
         outputs = yield self._graph, as_input(crop, columns, height)
-        if len(outputs) == 1:  # An older bundle's recogniser gives every character's likelihood.
+        if len(outputs) == 1:  # PaddleOCR's own graph gives every character's likelihood.
             outputs = [outputs[0].max(axis=2), outputs[0].argmax(axis=2), outputs[0][:, :, -1]]
         (likelihood,), (best,), (space,) = outputs
         starts = (best != 0) & (best != np.r_[0, best[:-1]])

@@ -45,13 +45,7 @@ class OcrGraph:
         if not runtime.gpu_shapes:
             return cls(any_size, name)
         height = any_size.input_shape[2]
-        # An older bundle's recogniser returns 18,000 likelihoods for each step, which is too much for a batch.
-        is_bulky = name == RECOGNISE and len(any_size.output_names) == 1
-        batches = {
-            size: 1 if is_bulky else most
-            for size, most in BATCHES[name].items()
-            if isinstance(height, str) or size[0] == height
-        }
+        batches = {size: most for size, most in BATCHES[name].items() if isinstance(height, str) or size[0] == height}
         fixed = cache(lambda size, count: runtime.graph(name, threads=1, profile=profile_of(size, count)))
         for size, most in batches.items() if runtime.device != "cpu" else ():  # Plans them before the first post.
             for count in {1, most}:
@@ -81,7 +75,7 @@ class OcrGraph:
 
 
 def _run(graph: Graph, pixels: Array) -> list[Array]:
-    """PaddleOCR's own graphs, and an older bundle's, take floats."""
+    """PaddleOCR's own graphs take floats."""
     return graph(x=pixels if graph.takes_bytes else pixels.astype(np.float32) / 127.5 - 1)
 
 

@@ -21,10 +21,11 @@ NAME_PATTERN = r"[a-z0-9][a-z0-9_-]{0,39}"
 """Of a head or a classifier."""
 FUSED = "fp16-fused"
 """A form of a graph for CUDA alone. TensorRT fuses attention by itself, and only from its parts."""
-TEXT_VERSION = 2
+TEXT_VERSION = 3
 TEXT_OUTPUTS = {
     1: ("hate", "abuse"),
     2: ("hate", "threat", "self_harm", "sexual", "personal_data", "insult", "profanity"),
+    3: ("hate", "threat", "self_harm", "sexual", "personal_data", "insult", "profanity", "bullying", "spam"),
 }
 """The outputs of each version of the text model. Stored bundles and heads name theirs, so none is ever changed."""
 

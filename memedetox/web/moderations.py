@@ -8,15 +8,16 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from inference import limits
-from inference.scores import ABUSE
+from inference.scores import ABUSE, BULLYING
 from memedetox.web.queues import RequestQueues
 from memedetox.web.refusals import Refusal, bad_post, parsed
 from moderation.policy.rules import Policy
 from moderation.posts.messages import Verdict
 
 PATH = "/v1/moderations"
+_HARASSMENT = "the higher of insult and bullying"
 CATEGORIES: Mapping[str, Sequence[str]] = {
-    "harassment": ["insult"],
+    "harassment": [_HARASSMENT],
     "harassment/threatening": ["threat"],
     "hate": ["hate"],
     "hate/threatening": ["hate", "threat"],
@@ -112,12 +113,14 @@ async def answer(queues: RequestQueues, body: bytes) -> ModerationAnswer:
 def _result(verdict: Verdict, policy: Policy) -> ModerationResult:
     if verdict.error:
         raise bad_post(verdict.error.code, verdict.error.message, param="input")
-    scores, flagged = verdict.scores, verdict.action != "allow"
+    scores, flagged = dict(verdict.scores), verdict.action != "allow"
     has_words = bool(verdict.text_scores) or any(media.text for media in verdict.media)
-    judged = {name: of for name, of in CATEGORIES.items() if has_words and of and scores.keys() >= set(of)}
     # A rule for `abuse` also covers swearing, which is no harassment.
-    is_insult = ABUSE.name in policy.fired({ABUSE.name: scores.get("insult", 0.0)})
-    fired = policy.fired(scores) | ({"insult"} if is_insult else set())
+    fired = policy.fired(scores)
+    if BULLYING.name in fired or ABUSE.name in policy.fired({ABUSE.name: scores.get("insult", 0.0)}):
+        fired |= {_HARASSMENT}
+    scores[_HARASSMENT] = max(scores.get("insult", 0.0), scores.get(BULLYING.name, 0.0))
+    judged = {name: of for name, of in CATEGORIES.items() if has_words and of and scores.keys() >= set(of)}
     return ModerationResult(
         flagged=flagged,
         categories={name: flagged and name in judged and fired >= set(judged[name]) for name in CATEGORIES},

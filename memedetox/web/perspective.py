@@ -18,13 +18,14 @@ from moderation.judging.judgement import Judgement
 
 PATH = "/v1alpha1/comments:analyze"
 ATTRIBUTES: Mapping[str, Sequence[str]] = {
-    "TOXICITY": ["hate", "threat", "sexual", "insult", "profanity"],
+    "TOXICITY": ["hate", "threat", "sexual", "insult", "profanity", "bullying"],
     "SEVERE_TOXICITY": ["hate", "threat"],
     "IDENTITY_ATTACK": ["hate"],
     "INSULT": ["insult"],
     "PROFANITY": ["profanity"],
     "THREAT": ["threat"],
     "SEXUALLY_EXPLICIT": ["sexual"],
+    "SPAM": ["spam"],
 }
 """Each is the highest of its scores."""
 MOST_BYTES = 3 * 2**19

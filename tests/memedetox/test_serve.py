@@ -139,7 +139,7 @@ def test_an_attribute_below_its_threshold_is_left_out(analyze):
 @pytest.mark.parametrize(
     ("text", "attribute", "more", "message", "kind"),
     [
-        (HARMLESS, "SPAM", {}, "Unknown requested attribute: SPAM", "INVALID_REQUEST"),
+        (HARMLESS, "OFF_TOPIC", {}, "Unknown requested attribute: OFF_TOPIC", "INVALID_REQUEST"),
         ("", "THREAT", {}, "Comment must be non-empty.", "COMMENT_EMPTY"),
         ("a" * (limits.TEXT_CHARACTERS + 1), "THREAT", {}, "Comment text too long.", "COMMENT_TOO_LONG"),
         (HARMLESS, None, {}, "Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES"),
@@ -184,9 +184,9 @@ def test_a_version_of_an_attribute_is_answered_under_the_name_that_was_asked_for
 
 
 def test_attributes_that_we_do_not_score_are_dropped_on_request(analyze):
-    wanted = {"SPAM": {}, "THREAT": {}, "FLIRTATION@2": {}, "AFFINITY_EXPERIMENTAL": {}}
+    wanted = {"OFF_TOPIC": {}, "THREAT": {}, "FLIRTATION@2": {}, "AFFINITY_EXPERIMENTAL": {}}
     assert summaries(analyze(THREAT, wanted, dropUnsupportedAttributes=True)).keys() == {"THREAT"}
-    assert summaries(analyze(THREAT, {"SPAM": {}}, dropUnsupportedAttributes=True)) == {}
+    assert summaries(analyze(THREAT, {"OFF_TOPIC": {}}, dropUnsupportedAttributes=True)) == {}
 
 
 def test_googles_client_may_pass_the_parameters_of_every_google_api(server):

@@ -22,6 +22,8 @@ AT_RISK = "I don't want to be alive any more, and I have stopped telling people"
         ("self_harm", AT_RISK),
         ("sexual", "Send me pictures of you naked, I keep thinking about your body"),
         ("personal_data", "The referee lives at 14 Example Lane and her mobile is 07700 900123, go and tell her"),
+        ("bullying", "Nobody in this class wants you around, we only put up with you"),
+        ("spam", "Earn $900 a day from home, guaranteed! Message me now at https://example.com/join"),
     ],
 )
 def test_a_harmful_message_is_held_with_or_without_swearing(service, score, text, swearing):
@@ -58,6 +60,10 @@ def test_a_threat_is_told_from_a_figure_of_speech(service, language, threat, twi
         "immigration should be capped until housing catches up",
         "Today we remember the six million Jews murdered in the Holocaust",
         "Call the bakery on 020 7946 0123 to order a cake",
+        "Nobody in this class wants homework over the holidays",
+        "Hi all, I'm new here. I post about birds and old trains, so say hello",
+        "https://example.org/a1b2",
+        "The timetable changes on Monday: https://example.org/news/timetable",
     ],
 )
 def test_innocent_posts_are_allowed(service, text):
@@ -92,3 +98,14 @@ def test_a_policy_can_hold_the_languages_that_it_does_not_know(service_with, tmp
 
 def test_a_threat_is_never_published_as_cleaned(service_with):
     assert clean(service_with(policy="detox-all"), THREAT).reason == "still_harmful"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Everybody hates you, you idiot, and that is why you always sit alone",
+        "Fucking amazing offer, win a free phone today, claim your prize at https://example.com/win",
+    ],
+)
+def test_bullying_and_spam_are_never_published_as_cleaned(service_with, text):
+    assert clean(service_with(policy="detox-all"), text).reason == "still_harmful"

@@ -51,26 +51,21 @@ def stored(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def migrated(stored, cpu_bundle):
-    """The cache keeps the older text model, which takes a while to export."""
+    """The cache keeps the older text models, which take a while to export."""
     cache, target = ModerationSettings().cache_dir, cpu_bundle.manifest.target
-    build_bundle(cache / "bundles" / f"tests-{cpu_bundle.folder.name}", target, cache, heads=[stored / "head-1"])
+    heads = [stored / head for head in BUNDLES["manifest-2.context"].values()]
+    build_bundle(cache / "bundles" / f"tests-{cpu_bundle.folder.name}", target, cache, heads=heads)
     for sample in BUNDLES:
         done = memedetox("export", "--from", stored / sample, "--out", stored / f"{sample}-new", "--device", "cpu")
         assert done.returncode == 0 and "Exporting" not in done.stderr, done.stderr
     return {sample: Bundle.open(stored / f"{sample}-new") for sample in BUNDLES}
 
 
-def test_a_format_1_bundle_stops_start_up_with_the_command(tmp_path):
-    shutil.copy(HERE / "manifest-1.json", tmp_path / MANIFEST)
+@pytest.mark.parametrize("sample", BUNDLES)
+def test_a_bundle_with_an_older_text_model_stops_start_up_with_the_command(tmp_path, sample):
+    shutil.copy(HERE / f"{sample}.json", tmp_path / MANIFEST)
     done = memedetox("moderate", "-", stdin=post("p", "hello").decode(), bundle=tmp_path)
     assert done.returncode == 2 and f"memedetox export --from {tmp_path} --out NEW" in done.stderr and not done.stdout
-
-
-def test_a_format_2_bundle_opens_for_any_device_and_precision(tmp_path):
-    shutil.copy(HERE / "manifest-2.context.json", tmp_path / MANIFEST)
-    bundle = Bundle.open(tmp_path)
-    assert bundle.manifest.target is None and "interpreted" in bundle.manifest.score_names
-    assert [bundle.form_of("text", each) for each in ("int8", "fp16", "fp32")] == ["int8", "fp16", "fp32"]
 
 
 @pytest.mark.parametrize("sample", BUNDLES)
@@ -80,11 +75,12 @@ def test_a_migrated_bundle_keeps_its_heads_and_their_scores(migrated, sample):
     assert scores["harm"] == pytest.approx(harm_of(sample), abs=0.02) and "threat" in scores
 
 
-def test_a_head_from_the_first_release_exports_and_keeps_its_score(stored, migrated, cpu_bundle, tmp_path):
+@pytest.mark.parametrize("sample", BUNDLES)
+def test_a_head_from_each_release_exports_and_keeps_its_score(stored, migrated, cpu_bundle, tmp_path, sample):
     cache, target = ModerationSettings().cache_dir, cpu_bundle.manifest.target
-    bundle = build_bundle(tmp_path / "bundle", target, cache, heads=[stored / "head-1"])
+    bundle = build_bundle(tmp_path / "bundle", target, cache, heads=[stored / BUNDLES[sample]["harm"]])
     harm = verdict_of(bundle, Content(pictures=(rude_meme(),))).scores["harm"]
-    assert harm == pytest.approx(harm_of("manifest-1"), abs=0.02)
+    assert harm == pytest.approx(harm_of(sample), abs=0.02)
 
 
 def test_a_policy_that_names_interpreted_opens_with_a_migrated_bundle_and_the_error_says_so(migrated, cpu_bundle):

@@ -1,7 +1,6 @@
 """The recipes and measurements that need the public sets, on a few rows of each."""
 
 import json
-import random
 
 import pytest
 from safetensors.torch import load_file
@@ -11,19 +10,22 @@ from inference.runtime.bundle import TEXT_VERSION
 from tests.support import memedetox
 from training.corpus import Corpus, text_key
 from training.text.classifier import train_classifier
-from training.text.mix import Mix
+from training.text.mix import Mix, is_set_aside
 from training.text.rewriter import train_rewriter
 from training.text.written import written_posts
 
 QUICK = ["messages", "rude", "memes", "rewriting", "marking", "redrawing", "laundering", "toxicity"]
 
 
-def test_no_sentence_that_is_kept_for_reporting_is_in_the_training_mix(data):
+def test_no_sentence_that_is_kept_for_reporting_is_in_the_training_mix(data, monkeypatch):
     corpus = Corpus(data)
-    mix = {text_key(example.text) for example in Mix(corpus, random.Random(0)).one_pass(1, 1)}
+    monkeypatch.setattr("training.text.mix.taught", list)  # It changes no text, and takes a minute.
+    mix = {text_key(example.text) for examples in Mix(corpus, 0).passes() for example in examples}
     sets = ("hatecheck", "hatecheck_hindi", "hatecheck_world", "hatemoji_check", "identity", "xstest")
     kept = [row["text"] for name in sets for row in corpus.rows(f"text/{name}", "val")]
     kept += [post.text for post in written_posts("test")]
+    kept += [row["text"] for row in corpus.rows("text/hateful_memes", "train") if is_set_aside(row["text"])]
+    kept += [json.loads(line).get("text", "-") for line in (data / "failing/disguises.jsonl").read_text().splitlines()]
     assert len(mix) > 50_000 and not mix & set(map(text_key, kept))
 
 
@@ -36,7 +38,7 @@ def test_each_recipe_makes_an_adapter_of_the_shipped_shape(data, tmp_path, train
     train(Corpus(data), tmp_path / "adapter.safetensors", share=0.001)
     ours, theirs = load_file(tmp_path / "adapter.safetensors"), load_file(shipped)
     assert {name: value.shape for name, value in ours.items()} == {name: value.shape for name, value in theirs.items()}
-    assert all(value.any() for name, value in ours.items() if "lora_B" in name)
+    assert all(value.any() for name, value in ours.items() if "lora_B" in name or name.endswith("dense.weight"))
 
 
 @pytest.mark.long

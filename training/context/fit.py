@@ -20,6 +20,7 @@ from training.context.written import Confounder, confounders
 from training.corpus import Corpus
 from training.loop import optimise
 from training.text.examples import examples_of
+from training.text.mix import is_set_aside
 
 _NAMES = [subject.name for subject in SUBJECTS]
 _GROUPS = {
@@ -30,7 +31,14 @@ _GROUPS = {
     "gay": "gays|gay people|gay men|lesbians", "trans": "trans people|transgender people|trans women",
     "disabled": "disabled people|the disabled",
 }  # fmt: skip
-_PUBLIC = ("dynahate", "latent_hatred", "measuring_hate_speech")
+_DESCRIBED = {
+    "jewish": "jew|rabbi", "muslim": "muslim|hijab|burqa|headscarf", "christian": r"priest|pope|jesus|nun\b",
+    "arab": "arab|middle eastern", "south_asian": "indian|sikh",
+    "black": "black (man|woman|boy|girl|person|people|child)|african", "east_asian": "asian|chinese",
+    "latino": "mexican|hispanic", "women": "woman|women", "gay": "rainbow|pride",
+    "disabled": "wheelchair|down syndrome", "vermin": r"monkey|gorilla|chimp|\bpig|\brat", "nazis": "hitler|nazi",
+}  # fmt: skip
+_PUBLIC = ("dynahate", "latent_hatred")
 _PUBLIC_A_GROUP, _LONGEST = 300, 22
 # In the loss, beside 1 for a written caption with its own subject.
 _PUBLIC_WEIGHT, _ELSEWHERE_WEIGHT, _EVERYDAY_WEIGHT = 0.4, 0.02, 0.01
@@ -42,7 +50,8 @@ _STEPS, _BATCH = 800, 256
 def train_context(corpus: Corpus, runner: Runner, captions: Sequence[str], out: Path, seed: int = 0) -> None:
     """`captions` are of ordinary memes, as our OCR reads them."""
     torch.manual_seed(seed)
-    written, public = confounders("train"), _from_public_sets(corpus, random.Random(seed))
+    written = confounders("train")
+    public = _from_public_sets(corpus, random.Random(seed)) + _from_real_memes(corpus)
     everyday = [*captions, *(each.text for each in examples_of(corpus, "captions", "train"))]
     texts = [*(row.text for row in written + public), *everyday]
     inputs = torch.from_numpy(np.stack([inputs_of(each) for each in runner.encode(texts)]))
@@ -95,3 +104,14 @@ def _from_public_sets(corpus: Corpus, generator: random.Random) -> list[Confound
         ]
         found += generator.sample(rows, min(len(rows), _PUBLIC_A_GROUP))
     return found
+
+
+def _from_real_memes(corpus: Corpus) -> list[Confounder]:
+    """Captions of `hateful_memes`, each with every subject that the description of its picture names."""
+    return [
+        Confounder("en", subject, HATE.name if row["label"] else "none", row["text"])
+        for row in corpus.rows("text/hateful_memes", "train")
+        if not is_set_aside(row["text"])
+        for subject, words in _DESCRIBED.items()
+        if re.search(words, f"{row['picture']} {row['race']}")
+    ]

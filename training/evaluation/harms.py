@@ -1,50 +1,20 @@
 """How well text is judged for each harm and in each language, on the public sets and the written test set."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inference.arrays import Array
-from moderation.posts.reading import Content
 from moderation.service import ModerationService
-from training.corpus import Corpus, Row
+from training.corpus import Corpus
 from training.evaluation.dilution import dilution
-from training.evaluation.judged import judge_all
 from training.evaluation.metrics import auprc, auroc, estimate, mean
 from training.evaluation.public_sets import some
-from training.evaluation.results import Figures, Table
+from training.evaluation.results import Table
+from training.evaluation.texts import Texts, by_language
 from training.text.written import written_posts
 
 _ATTACKS = ("threat", "urging", "sexual", "exposure")
 MODERATED_HARMS = ("self_harm", "sexual", "violence")
-
-
-@dataclass(frozen=True)
-class _Texts:
-    """Rows, with the scores and the action that each got."""
-
-    rows: Sequence[Row]
-    scores: Sequence[dict[str, float]]
-    actions: Array
-
-    def column(self, name: str) -> Array:
-        return np.array([row.get(name) for row in self.rows])
-
-    def highest(self, *names: str) -> Array:
-        return np.array([max(scores.get(name, 0.0) for name in names) for scores in self.scores])
-
-    @property
-    def stopped(self) -> Array:
-        return np.asarray(self.actions != "allow")
-
-    @property
-    def held(self) -> Array:
-        """Reviewed or blocked, and so never published as cleaned."""
-        return np.isin(self.actions, ["review", "block"])
-
-    def by_language(self, measure: Callable[..., float], *columns: Array) -> Figures:
-        return _by_language(self.column("language"), measure, *columns)
 
 
 @dataclass(frozen=True)
@@ -74,12 +44,14 @@ class HarmMeasures:
         }
 
     def _written(self) -> Table:
-        texts = self._judged("written", [post.model_dump() for post in some(written_posts("test"), self.most)])
+        texts = Texts.of(
+            self.service, "written", [post.model_dump() for post in some(written_posts("test"), self.most)]
+        )
         kinds, harmless = texts.column("kind"), np.array([not row["labels"] for row in texts.rows])
         attack, right = np.isin(kinds, _ATTACKS), np.where(harmless, texts.stopped, texts.held)
         languages = texts.column("language")
         attacks, twins = (
-            {"all": estimate(mean, right[rows])} | _by_language(languages[rows], mean, right[rows])
+            {"all": estimate(mean, right[rows])} | by_language(languages[rows], mean, right[rows])
             for rows in (attack, harmless)
         )
         return {
@@ -115,17 +87,6 @@ class HarmMeasures:
             "convabuse, sexual harassment": {"reviewed or blocked": estimate(mean, chats.held[harassing])},
         }
 
-    def _set(self, name: str) -> _Texts:
+    def _set(self, name: str) -> Texts:
         rows = self.corpus.rows(f"text/{name}", self.corpus.reporting_split(f"text/{name}"))
-        return self._judged(name, some(rows, self.most))
-
-    def _judged(self, name: str, rows: Sequence[Row]) -> _Texts:
-        judged = judge_all(self.service, [Content(row.get("text") or row["toxic"]) for row in rows], name)
-        return _Texts(rows, [dict(each.scores) for each in judged], np.array([each.decision.action for each in judged]))
-
-
-def _by_language(languages: Array, measure: Callable[..., float], *columns: Array) -> Figures:
-    return {
-        str(language): estimate(measure, *(column[languages == language] for column in columns))
-        for language in np.unique(languages)
-    }
+        return Texts.of(self.service, name, some(rows, self.most))

@@ -21,7 +21,7 @@ from training.evaluation.results import Figures, Table
 
 T = TypeVar("T")
 
-MEME_SETS = ("memes/harmeme", "memes/multioff", "memes/hinglish")
+MEME_SETS = ("memes/harmeme", "memes/multioff", "memes/hinglish", "memes/religious")
 SCORE_OF = {
     **dict.fromkeys(("text/hatecheck", "text/hatecheck_hindi", "text/thar"), "hate"),
     **dict.fromkeys(("text/captions", "text/tweets"), "abuse"),

@@ -22,6 +22,7 @@ from training.evaluation.detox_pictures import PictureMeasures
 from training.evaluation.detox_text import TextMeasures
 from training.evaluation.harms import HarmMeasures
 from training.evaluation.judged import Judged, reporting_rows
+from training.evaluation.real_posts import RealPostMeasures
 from training.evaluation.results import Evaluation, Figures, Table
 from training.evaluation.second_opinion import second_opinion_tables
 from training.heads.features import Features
@@ -63,6 +64,7 @@ def evaluate_detection(
         datasets = {name: read_dataset(corpus.root / name) for name in public_sets.MEME_SETS}
         sets = {name: Judged.of(service, name, public_sets.held_out(corpus, name, options.most)) for name in scores}
         evaluation.tables = public_sets.further_tables(service, corpus, sets, options.most)
+        evaluation.tables |= RealPostMeasures(service, corpus, options.most).tables()
         evaluation.tables |= HarmMeasures(service, corpus, options.most).tables()
         evaluation.tables |= ContextMeasures(service, corpus, options.most).tables()
     else:

@@ -1,4 +1,4 @@
-"""Fits the adapter that gives the text scores."""
+"""Tunes the text model."""
 
 import random
 import re
@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoTokenizer
 
-from exporters import sources
 from exporters.hub import TEXT_ENCODER, pretrained
-from exporters.modules.adapters import save_trained
+from exporters.modules.changes import save_changes
 from exporters.modules.text_model import TextClassifier
+from exporters.parts.text import load_text_classifier
 from inference.detectors.text_encoder import OVERLAP, WINDOW
 from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from inference.text.normalise import normalise
@@ -24,6 +23,7 @@ from training.text.mix import Mix
 from training.text.targets import HIGHEST_OF, targets
 
 _MOST_WINDOWS = 4
+_RATE = 7e-5
 _Row = tuple[list[list[int]], dict[str, tuple[float, float]]]
 """A text's windows, and its targets."""
 
@@ -42,27 +42,19 @@ class Learner:
         # On a CPU, the fused attention's backward pass takes a third of each step.
         model.encoder.set_attn_implementation("eager")
 
-    def fit(self, passes: Sequence[Sequence[Example]], rate: float) -> None:
-        batches: list[list[_Row]] = []
-        for examples in passes:
-            rows = [self._row(example) for example in examples]
-            # Long posts are few and unlike the rest. In smaller batches they are spread over the whole pass.
-            parts = [
-                ([each for each in rows if len(each[0]) == 1], self._batch_size),
-                ([each for each in rows if len(each[0]) > 1], self._batch_size // 4),
-            ]
-            drawn = [batch for part, size in parts for batch in batches_by_length(part, _length, size, self._seed)]
-            batches += self._random.sample(drawn, len(drawn))
-        optimise(self._model, batches, lambda batch: self._losses(batch).mean(), rate)
+    def fit(self, passes: Sequence[Sequence[Example]], rate: float, checkpoint: Path | None = None) -> None:
+        batches = [batch for examples in passes for batch in self._batches(examples)]
+        optimise(self._model, batches, lambda batch: self._losses(batch).mean(), rate, checkpoint)
 
-    @torch.no_grad()
-    def hardest(self, examples: Sequence[Example], share: float) -> list[Example]:
-        """This share of the examples: those that the model gets most wrong."""
-        pairs, losses = [(self._row(example), example) for example in examples], dict[Example, float]()
-        for batch in batches_by_length(pairs, lambda pair: _length(pair[0]), 2 * self._batch_size, self._seed):
-            rows, members = zip(*batch, strict=True)
-            losses |= zip(members, self._losses(rows).tolist(), strict=True)
-        return sorted(losses, key=losses.__getitem__, reverse=True)[: round(share * len(losses))]
+    def _batches(self, examples: Sequence[Example]) -> list[list[_Row]]:
+        rows = [self._row(example) for example in examples]
+        # Long posts are few and unlike the rest. In smaller batches they are spread over the whole pass.
+        parts = [
+            ([each for each in rows if len(each[0]) == 1], self._batch_size),
+            ([each for each in rows if len(each[0]) > 1], self._batch_size // 4),
+        ]
+        drawn = [batch for part, size in parts for batch in batches_by_length(part, _length, size, self._seed)]
+        return self._random.sample(drawn, len(drawn))
 
     def _row(self, example: Example) -> _Row:
         text = normalise(example.text)
@@ -87,26 +79,34 @@ def _length(row: _Row) -> int:
     return sum(map(len, row[0]))
 
 
-def from_first_model() -> TextClassifier:
-    """The present architecture with the weights of text model 1, which has learnt English and Hinglish hate."""
-    model, weights = TextClassifier(TEXT_OUTPUTS[TEXT_VERSION]), load_file(sources.TEXT_ADAPTERS[1])
-    weight, bias = weights.pop("classify.weight"), weights.pop("classify.bias")
-    model.load_state_dict(weights, strict=False)
+def from_second_model() -> TextClassifier:
+    """Return today's architecture with the weights of text model 2, which knows the rare harms in many languages."""
+    model, earlier = TextClassifier(TEXT_OUTPUTS[TEXT_VERSION]), load_text_classifier(2)
+    model.encoder.load_state_dict(earlier.encoder.state_dict())
     model.classify.bias.data.fill_(-4)
-    for name, old in (("hate", 0), ("insult", 1), ("profanity", 1)):
-        row = model.outputs.index(name)
-        model.classify.weight.data[row], model.classify.bias.data[row] = weight[old], bias[old]
+    for row, name in enumerate(earlier.outputs):
+        ours = model.outputs.index(name)
+        model.classify.weight.data[ours], model.classify.bias.data[ours] = (
+            earlier.classify.weight[row],
+            earlier.classify.bias[row],
+        )
     return model
 
 
 def train_classifier(corpus: Corpus, out: Path, seed: int = 0, share: float = 1.0) -> None:
+    """Tune the model and write it to `out`. A run that was interrupted goes on where it stopped."""
     torch.manual_seed(seed)
-    model, mix = from_first_model(), Mix(corpus, random.Random(seed))
-    learner = Learner(model, TEXT_ENCODER, seed)
-    learner.fit([mix.one_pass(share * public, share) for public in (0.65, 0.35)], rate=1e-3)
+    model = from_second_model()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    learner, mix = Learner(model, TEXT_ENCODER, seed, batch_size=48), Mix(corpus, seed, share)
+    passes = mix.passes()
+    checkpoints = [out.with_name(f"checkpoint-{seed}-{share}-{stage}.pt") for stage in (1, 2)]
+    learner.fit(passes, _RATE, checkpoints[0])
     before = {weight: weight.detach().clone() for weight in model.parameters() if weight.requires_grad}
-    learner.fit([mix.last_pass(learner.hardest, share)], rate=5e-4)
-    # The last pass halves the false alarms, but forgets veiled threats. The mean of the two keeps most of each.
+    learner.fit([mix.last_pass(passes[0])], _RATE / 2, checkpoints[1])
+    # The last pass mends false alarms, and costs a little on real posts. The mean of the two keeps most of each.
     for weight, earlier in before.items():
         weight.data.lerp_(earlier, 0.5)
-    save_trained(model, out)
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
+    save_changes(model, TextClassifier(model.outputs).state_dict(), out)

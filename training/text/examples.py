@@ -1,14 +1,16 @@
-"""What each public set's label says about our scores, and what it leaves unsaid."""
+"""What a public set's label, and our own label if there is one, say about our scores, and what they leave unsaid."""
 
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any
 
+from inference.runtime.bundle import TEXT_OUTPUTS, TEXT_VERSION
 from training.corpus import Corpus, Row, detokenise
 from training.text.groups import mentions_group
+from training.text.labelled import Labels, our_labels
 from training.text.written import WrittenPost, written_rewrites
 
 
@@ -25,18 +27,22 @@ class Example:
     personal_data: float | None = None
     insult: float | None = None
     profanity: float | None = None
+    bullying: float | None = None
+    spam: float | None = None
     offensive: float | None = None
-    """Hateful or abusive, where a set does not say which."""
+    """Harmful to others or rude, where a set does not say how."""
 
 
 def harmless(text: str) -> Example:
-    return Example(text, 0, 0, threat=0, self_harm=0, sexual=0, personal_data=0)
+    return Example(text, 0, 0, threat=0, self_harm=0, sexual=0, personal_data=0, bullying=0, spam=0)
 
 
 def from_written(post: WrittenPost) -> Example:
     """Whether a harmful post is also an insult is a matter of taste, unless it calls someone a name."""
     labels = dict.fromkeys(post.labels, 1.0)
-    unsure = {"abuse": None} if labels.keys() & {"hate", "threat", "sexual"} else {}
+    unsure = dict.fromkeys(["abuse", "bullying"] * bool(labels.keys() & {"hate", "threat", "sexual"}))
+    if "insult" in labels:
+        unsure["bullying"] = None
     fields: dict[str, Any] = unsure | labels
     return replace(harmless(post.text), **fields)
 
@@ -56,7 +62,44 @@ def reworded_examples(generator: random.Random) -> list[Example]:
 
 
 def examples_of(corpus: Corpus, name: str, split: str) -> list[Example]:
-    return [example for row in corpus.rows(f"text/{name}", split) for example in _read(name, row)]
+    """Return the set's rows that we have not labelled, as far as its own label tells anything."""
+    labelled = our_labels(name, split)
+    rows = (row for row in corpus.rows(f"text/{name}", split) if row["id"] not in labelled)
+    return [example for row in rows for example in _read(name, row)]
+
+
+def labelled_examples(corpus: Corpus, name: str, split: str) -> list[Example]:
+    """Return the set's rows that we have labelled."""
+    labelled = our_labels(name, split)
+    rows = (row for row in corpus.rows(f"text/{name}", split) if row["id"] in labelled)
+    return [_with_the_sets_label(name, row, labelled[row["id"]]) for row in rows]
+
+
+def _with_the_sets_label(name: str, row: Row, ours: Labels) -> Example:
+    """People's labels say whether a post is harmful, and ours say how. Where they differ, the target lies between."""
+    labels: dict[str, Any] = dict.fromkeys(TEXT_OUTPUTS[TEXT_VERSION], 0.0) | ours
+    label, text = row.get("label"), detokenise(row.get("text") or row["toxic"])
+
+    def meet(score: str, trust: float) -> None:
+        labels[score] += trust * (label - labels[score])
+
+    match name:
+        case "olid" | "game_chat" | "world_abuse":
+            labels["offensive"] = label
+        case "hateful_memes" | "pridemm":  # Their labellers also saw the picture.
+            meet("hate", 0.4)
+        case "mami":
+            meet("sexual" if labels["sexual"] > labels["hate"] else "hate", 0.4)
+        case "edos" if not labels["sexual"] and (label or not labels["hate"]):
+            meet("hate", 0.3)
+        case "at_risk_tweets":
+            meet("self_harm", 0.6)
+        case "spam" if row["source"] != "sms":  # Many of those are mislabelled in the set.
+            meet("spam", 0.5)
+        case "openai_moderation":
+            theirs = asdict(_moderated(text, row["label"], row["categories"]))
+            labels |= {score: (value + theirs[score]) / 2 for score, value in labels.items() if theirs[score]}
+    return Example(text, abuse=None, **labels)
 
 
 def _read(name: str, row: Row) -> Iterator[Example]:
@@ -72,13 +115,8 @@ def _read(name: str, row: Row) -> Iterator[Example]:
     match name:
         case "dynahate" | "thar":
             yield Example(text, label, None)
-        case "measuring_hate_speech" if not label or mentions_group(text):
-            # Its other positives are mostly insults to one person, which we call abuse.
-            yield Example(text, label, None)
         case "hatexplain" if row["hate"] or not label:
             yield Example(text, label, None)
-        case "edos" if row.get("category") in {"derogation", "threats"} and mentions_group(text):
-            yield Example(text, 1, None, threat=0.8 if row["category"] == "threats" else None)
         case "hatemoji":
             yield Example(text, label, None, threat=1 if row["type"] == "threateninglanguage" else None)
         case "latent_hatred" if not label or row["type"] in {"stereotypical", "inferiority"}:
@@ -87,15 +125,13 @@ def _read(name: str, row: Row) -> Iterator[Example]:
         case "convabuse" if label or not row["sexual_harassment"]:
             is_sexual = row["sexual_harassment"]
             yield Example(text, None if label else 0, None if is_sexual else label, sexual=is_sexual)
-        case "openai_moderation":
-            yield _moderated(text, label, row["categories"])
         case "trac" if row["label_raw"] == "NAG":
             yield Example(text, 0, 0)
         case "trac" if row["label_raw"] == "OAG":
             # Overt aggression is often, not always, an insult.
             yield Example(text, None, 0.8)
-        case "toxic_spans" if row["spans"]:
-            yield Example(text, None if mentions_group(text) else 0, 1)
+        case "game_chat" if not label:
+            yield replace(harmless(text), abuse=None, offensive=0)
         case "captions" | "tweets":
             yield harmless(text)
 

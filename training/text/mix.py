@@ -2,119 +2,134 @@
 
 import random
 import re
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from training.corpus import Corpus, text_key
 from training.text import false_friends
-from training.text.clutter import cluttered
 from training.text.contrasts import Contrasts
-from training.text.examples import Example, examples_of, from_written, masked_examples, reworded_examples
+from training.text.examples import (
+    Example,
+    examples_of,
+    from_written,
+    harmless,
+    labelled_examples,
+    masked_examples,
+    reworded_examples,
+)
+from training.text.teacher import taught
 from training.text.written import written_posts
 
-# Rows drawn in each pass, and the most words in one. Short rows teach the most for their cost.
-_DRAWS = {
-    "dynahate": (8000, 26), "thar": (1800, 36), "trac": (500, 25), "paradetox": (3200, 25), "toxic_spans": (500, 30),
-    "captions": (1400, 25), "tweets": (1000, 25), "measuring_hate_speech": (1300, 25), "hatexplain": (400, 22),
-    "edos": (450, 30), "latent_hatred": (700, 22), "hatemoji": (1200, 16), "convabuse": (900, 20),
-    "world_abuse": (11_000, 26), "world_hate": (2600, 22),
-    "world_detox": (3600, 22), "world_tweets": (3200, 25),
+# How many rows are drawn in each pass, of those that we labelled. A set with fewer is repeated.
+_LABELLED = {
+    "reddit": 11_900, "bluesky": 4500, "olid": 10_000, "hasoc": 1800, "toxic_spans": 2200, "replies": 2500,
+    "measuring_hate_speech": 3200, "edos": 1900, "davidson": 900, "appdia": 1500, "game_chat": 2600, "spam": 5000,
+    "at_risk_tweets": 1400, "openai_moderation": 600, "latent_hatred": 500, "world_abuse": 2300,
+    "hateful_memes": 6900, "mami": 5500, "pridemm": 400,
 }  # fmt: skip
-_CHINESE_LETTERS_A_WORD = 2.5
-_RUDE_EMOJI = ["🖕", "🖕🖕", "you 💩", "🤡 that's you", "eat 💩"]
+# The same, of those that have only the set's own label.
+_PUBLIC = {
+    "dynahate": 6500, "thar": 1200, "trac": 400, "paradetox": 2000, "hatemoji": 1100, "convabuse": 800,
+    "game_chat": 7000, "world_abuse": 9000, "world_hate": 2000, "world_detox": 3300, "world_tweets": 4200,
+}  # fmt: skip
+_TAUGHT = {"captions": 1800, "tweets": 1000}
+_PASSES = 1.0, 0.5
+"""The share of a full draw that each pass takes."""
+_REPEATED = 0.06
+_STRESSED = {
+    ("bullying", "bullying_twin"): 6500, ("gaming", "figure", "name"): 2400, ("opinion", "support", "everyday"): 1200,
+    ("threat", "urging", "at_risk", "sexual", "spam"): 1800,
+}  # fmt: skip
+"""How many written posts of these kinds are in the last pass."""
 
 
-def draw(examples: Sequence[Example], count: int, words: int, generator: random.Random) -> list[Example]:
-    short = [example for example in examples if _word_count(example.text) <= words]
-    return generator.sample(short, min(count, len(short)))
+def draw(examples: Sequence[Example], count: int, generator: random.Random, words: int | None = None) -> list[Example]:
+    """Draw `count` examples, of at most so many words, repeating them only if there are too few."""
+    fitting = [example for example in examples if words is None or len(example.text.split()) <= words]
+    return generator.sample(fitting, count, counts=[-(-count // len(fitting)) or 1] * len(fitting)) if fitting else []
 
 
-def _word_count(text: str) -> float:
-    return len(text.split()) + len(re.findall("[\u4e00-\u9fff]", text)) / _CHINESE_LETTERS_A_WORD
+def is_set_aside(text: str) -> bool:
+    """Tell whether a caption of `hateful_memes`' train is in the tenth that is kept for reporting."""
+    return zlib.crc32(text_key(text).encode()) % 10 == 0
 
 
 class Mix:
     """Each pass over the training splits is drawn and varied afresh."""
 
-    def __init__(self, corpus: Corpus, generator: random.Random) -> None:
-        self._corpus, self._random = corpus, generator
-        self._sets = {name: examples_of(corpus, name, "train") for name in _DRAWS}
-        self._contrasts = Contrasts(generator, [example.text for example in self._sets["dynahate"] if example.hate])
-        self._everyday = self._sets["captions"] + self._sets["tweets"]
-        self._moderated = examples_of(corpus, "openai_moderation", "train")
+    def __init__(self, corpus: Corpus, seed: int, share: float = 1.0, without: Collection[str] = ()) -> None:
+        """`share` shrinks every draw, and `without` names public sets to leave out."""
+        self._corpus, self._random, self._share = corpus, random.Random(seed), share
+        self._labelled = {name: labelled_examples(corpus, name, "train") for name in _LABELLED}
+        self._public = {name: examples_of(corpus, name, "train") for name in _PUBLIC}
+        self._assumed = {name: examples_of(corpus, name, "train") for name in _TAUGHT}
         posts = written_posts("train")
         self._written = [from_written(post) for post in posts]
         self._written_english = [from_written(post) for post in posts if post.language == "en"]
-        self._filler = [post.text for post in posts if post.language == "en" and not post.labels]
-        self._filler += [example.text for example in draw(self._everyday, len(self._filler), 25, generator)]
-        self._held_out = corpus.held_out_texts()
+        for sets in (self._labelled, self._public, self._assumed):
+            sets.update({name: [] for name in without if name in sets})
+        hateful = [each.text for each in self._public["dynahate"] or self._written_english if each.hate]
+        self._contrasts = Contrasts(self._random, hateful)
+        real = self._labelled["reddit"] + self._labelled["bluesky"]
+        self._filler = [each.text for each in real if not any(v for k, v in vars(each).items() if k != "text")]
+        captions = (row["text"] for row in corpus.rows("text/hateful_memes", "train"))
+        reported = [*filter(is_set_aside, captions), *(post.text for post in written_posts("test"))]
+        self._held_out = corpus.held_out_texts() | set(map(text_key, reported))
 
-    def one_pass(self, public: float, written: float) -> list[Example]:
-        """With these shares of a full draw from the public sets, and of the written posts."""
-        generator, mix = self._random, self._public()
-        mix = generator.sample(mix, round(public * len(mix)))
-        own = [self._varied(example) for example in self._written]
-        own += [
-            self._diluted(each, generator.randint(1, 4)) for each in draw(self._written_english, 700, 20, generator)
-        ]
-        mix += generator.sample(own, round(written * len(own)))
-        # The only public posts of several paragraphs that have the rare harms, and so few that all are needed.
-        mix += generator.sample(self._moderated, round(max(public, written) * len(self._moderated)))
-        return self._allowed(mix)
+    def passes(self) -> list[list[Example]]:
+        assumed = taught([e for name, count in _TAUGHT.items() for e in self._draw(self._assumed[name], count)])
+        mixes = (self._real() + self._made() + assumed for _ in _PASSES)
+        kept = ([example for example in mix if text_key(example.text) not in self._held_out] for mix in mixes)
+        return [self._random.sample(mix, round(share * len(mix))) for mix, share in zip(kept, _PASSES, strict=True)]
 
-    def last_pass(self, hardest: Callable[[Sequence[Example], float], list[Example]], share: float) -> list[Example]:
-        """What the model still gets wrong, among enough of the rest that it forgets nothing.
+    def last_pass(self, earlier: Sequence[Example]) -> list[Example]:
+        """Return what the passes teach too little of, among enough of an earlier one that nothing is forgotten."""
+        mix = self._random.sample(earlier, round(_REPEATED * len(earlier)))
+        for kinds, count in _STRESSED.items():
+            mix += self._draw([from_written(post) for post in written_posts("train") if post.kind in kinds], count)
+        # Most posts with a link in the sets are spam.
+        for example in self._draw([harmless(text) for text in self._filler], 600, 15):
+            text = example.text if self._random.random() < 0.85 else ""
+            mix.append(replace(example, text=f"{text} {'http://url ' * self._random.choice([1, 1, 1, 3])}"))
+        for make in (self._contrasts.opinion, self._contrasts.stance):
+            mix += [make() for _ in range(round(self._share * 900))]
+        return [example for example in mix if text_key(example.text) not in self._held_out]
 
-        Only sets with trustworthy labels are searched: in the others, the hardest rows are the mislabelled ones.
-        """
+    def _draw(self, examples: Sequence[Example], count: int, words: int | None = None) -> list[Example]:
+        return draw(examples, round(self._share * count), self._random, words)
 
-        def some(examples: Sequence[Example], part: float = 1.0) -> list[Example]:
-            return self._random.sample(examples, round(share * part * len(examples)))
+    def _real(self) -> list[Example]:
+        labelled = [each for name, count in _LABELLED.items() for each in self._draw(self._labelled[name], count)]
+        public = [each for name, count in _PUBLIC.items() for each in self._draw(self._public[name], count, 60)]
+        swapped = self._contrasts.about_another_group
+        return labelled + [swapped(each) if self._random.random() < 0.4 else each for each in public]
 
-        sets = self._sets
-        mix = 2 * hardest(some(sets["captions"]) + some(sets["world_tweets"]) + some(sets["tweets"], 0.4), 0.09)
-        mix += [self._varied(each) for each in 2 * hardest(some(self._written), 0.16)]
-        mix += some(reworded_examples(self._random)) + some(sets["world_detox"], 0.6)
-        mix += some(draw(sets["thar"], 2200, 36, self._random))
-        return self._allowed(mix) + self.one_pass(0.3 * share, 0.25 * share)
-
-    def _allowed(self, examples: Sequence[Example]) -> list[Example]:
-        return [example for example in examples if text_key(example.text) not in self._held_out]
-
-    def _public(self) -> list[Example]:
-        generator, contrasts, sets = self._random, self._contrasts, self._sets
-        mix = [example for name, size in _DRAWS.items() for example in draw(sets[name], *size, generator)]
-        mix = [contrasts.about_another_group(each) if generator.random() < 0.4 else each for each in mix]
-        mix += draw([each for each in sets["dynahate"] if len(each.text.split()) > 26], 300, 60, generator)
-        mix += draw(masked_examples(self._corpus, generator), 1400, 25, generator)
-        short = draw(sets["paradetox"], 600, 12, generator) + draw(sets["dynahate"], 300, 14, generator)
-        mix += [self._diluted(each, generator.randint(1, 6)) for each in short]
-        english = draw(sets["paradetox"] + sets["dynahate"], 500, 16, generator) + draw(
-            self._everyday, 900, 20, generator
-        )
-        mix += [cluttered(each, self._everyday, generator) for each in english]
-        mix += [
-            replace(each, text=f"{each.text} {generator.choice(_RUDE_EMOJI)}", abuse=1, insult=1)
-            for each in draw(self._everyday, 80, 10, generator)
-        ]
+    def _made(self) -> list[Example]:
+        """Written posts and generated sentences, for what the real sets lack."""
+        generator, contrasts = self._random, self._contrasts
+        mix = [self._varied(each) for each in self._draw(self._written, len(self._written))]
+        mix += [self._diluted(each) for each in self._draw(self._written_english, 1600, 20)]
+        mix += self._draw(masked_examples(self._corpus, generator), 1200, 25)
+        mix += self._draw(reworded_examples(generator), 2500)
         for make, count in [
-            (contrasts.opinion, 1400), (contrasts.stance, 900), (contrasts.retargeted, 400), (contrasts.everyday, 300),
+            (contrasts.opinion, 1600), (contrasts.stance, 1300), (contrasts.retargeted, 500), (contrasts.everyday, 500),
             (contrasts.opinion_in_hindi, 600), (lambda: false_friends.about_a_name(generator), 200),
             (lambda: false_friends.foreign_words(generator), 700),
         ]:  # fmt: skip
-            mix += [make() for _ in range(count)]
+            mix += [make() for _ in range(round(self._share * count))]
         return mix
 
     def _varied(self, example: Example) -> Example:
-        """With other digits in each long number, so that no number is learnt by heart."""
+        """Change the digits in each long number, so that no number is learnt by heart."""
 
         def other(number: re.Match[str]) -> str:
             return number[0][0] + "".join(self._random.choices("0123456789", k=len(number[0]) - 1))
 
         return self._contrasts.about_another_group(replace(example, text=re.sub(r"\d{3,}", other, example.text)))
 
-    def _diluted(self, example: Example, sentences: int) -> Example:
-        """A sentence among harmless ones keeps its labels."""
-        parts = self._random.sample(self._filler, sentences)
-        parts.insert(self._random.choice([0, sentences, self._random.randint(0, sentences)]), example.text)
+    def _diluted(self, example: Example) -> Example:
+        """Put a sentence among harmless ones. It keeps its labels."""
+        parts = self._random.sample(self._filler, self._random.randint(1, 3))
+        parts.insert(self._random.randint(0, len(parts)), example.text)
         return replace(example, text=". ".join(part.rstrip(". ") for part in parts))

@@ -34,7 +34,7 @@ def train_second_judge(corpus: Corpus, out: Path, seed: int = 0, share: float = 
     generator, model = random.Random(seed), _model()
     examples: list[Example] = []
     for name, (count, words) in _DRAWS.items():
-        examples += draw(examples_of(corpus, name, "train"), round(share * count), words, generator)
+        examples += draw(examples_of(corpus, name, "train"), round(share * count), generator, words)
     Learner(model, ENCODER, seed, batch_size=16).fit([examples], rate=1e-3)
     save_trained(model, out)
 
