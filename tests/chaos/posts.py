@@ -44,7 +44,7 @@ def costly():
     ]
     return [
         Planned("album", post("album", None, *album), frozenset({"review"}), limits.PICTURES),
-        Planned("emoji", post("emoji", "\N{PILE OF POO}" * limits.TEXT_CHARACTERS)),
+        Planned("emoji", post("emoji", "\N{PILE OF POO}" * 60_000)),  # More would pass the broker's 1 MB.
     ]
 
 
