@@ -130,7 +130,7 @@ def test_a_worker_whose_fetcher_fails_exits(deployment):
 
 
 def test_the_backlog_of_a_deleted_topic_is_counted(deployment, tmp_path):
-    raw.send(deployment, raw.batch([(b"fault", b"x", [])] * 3000))
+    raw.send(deployment, raw.batch([(b"fault", b"%d" % number, []) for number in range(3000)]))
     deployment.start_echo("down", tmp_path / "up")
     wait_for_metric(deployment, 'waiting_records{agent="classify",reason="dependency"} 1024.0')
     deployment.produce((b"other", b"x"), partition=1)
