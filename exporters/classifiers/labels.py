@@ -19,7 +19,8 @@ def choose_labels(source: str, names: Sequence[str], asked: str, *, multi_label:
         chosen = {index for index, name in enumerate(names) if not _HARMLESS.fullmatch(name.casefold())}
         if multi_label and names[0].casefold() == "label_0":  # Unnamed, and no more harmless than the others.
             chosen.add(0)
-        if not chosen or (len(chosen) == len(names) and not multi_label):
+        # Among many labels, one such as ImageNet's `safe` only sounds harmless.
+        if not chosen or (not multi_label and (len(chosen) == len(names) or len(names) > _MOST_LISTED)):
             raise SetupError(f"Name the labels of {source} that should score, as {source}:LABEL. {_listed(names)}")
         return sorted(chosen)
     chosen = set()

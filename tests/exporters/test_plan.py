@@ -54,7 +54,7 @@ def test_new_weights_or_prompts_outdate_only_their_own_part(monkeypatch):
     [
         ("head-1", {"head-harm", "text-1"}),
         ("head-1.interpreted", {"head-interpreted", "text-1"}),
-        ("head-2.harm", set()),
+        ("head-2.harm", {"head-harm", "text-2"}),
     ],
 )
 def test_a_head_brings_the_older_text_model_only_if_it_reads_it(tmp_path, sample, added):

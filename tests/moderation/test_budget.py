@@ -47,7 +47,9 @@ def test_past_the_budget_only_a_block_stands(service, little, text, decision):
 
 def test_tokens_are_counted_after_normalisation(service, little):
     assert examine(service, Content(prose(900))).decision.action == "allow"
-    assert examine(service, Content("\ufdfa " * 450)).decision == REVIEW
+    # Numbered, since windows that are equal are run and paid for only once.
+    ligatures = " ".join(f"{number} " + "\ufdfa " * 5 for number in range(90))
+    assert examine(service, Content(ligatures)).decision == REVIEW
 
 
 def test_the_block_list_finds_a_picture_behind_one_that_spends_the_budget(service_with, little, tmp_path):
