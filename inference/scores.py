@@ -76,8 +76,16 @@ BULLYING = Score(
     looks_at="words",
     editable=False,
     post_class="hateful",
-    harmless_below=0.3,  # A plain insult raises it a little.
+    harmless_below=0.5,  # A plain insult raises it a little.
     forbids="demeaning or excluding a person, or setting others on them",
+)
+SPAM = Score(
+    "spam",
+    "Unasked advertising, or a scam. A newcomer's greeting is not that",
+    looks_at="words",
+    editable=False,
+    harmless_below=0.7,  # Any post with a link raises it a little.
+    forbids="unasked advertising and scams",
 )
 HARM = Score(
     "harm",
@@ -117,14 +125,7 @@ _BUILT_IN = (
     Score("profanity", "Swearing, whatever its aim", looks_at="words", editable=True),
     ABUSE,
     BULLYING,
-    Score(
-        "spam",
-        "Unasked advertising, or a scam. A newcomer's greeting is not that",
-        looks_at="words",
-        editable=False,
-        harmless_below=0.6,  # Any post with a link raises it a little.
-        forbids="unasked advertising and scams",
-    ),
+    SPAM,
     Score(
         "weapon",
         "Shows a weapon. Measured on guns only",

@@ -11,7 +11,7 @@ from inference.detectors.base import Detector, Finding, Setup
 from inference.detectors.text_encoder import TextEncoder
 from inference.parts import Passage
 from inference.runtime.requests import Answer, Request
-from inference.scores import ABUSE, BUILT_IN
+from inference.scores import ABUSE, BUILT_IN, SPAM
 from inference.text.lists.lexicon import Lexicon
 from inference.text.normalise import normalise
 from inference.text.pieces import pieces
@@ -54,7 +54,7 @@ class TextModel(Detector[Passage]):
         """Each score is the highest of any window. Allowed words lower only those for rudeness, never a threat."""
         logits = np.array([each.output.logits - self._discounts[each.note.depth] for each in answers])
         if not part.normalised.words:  # Most bare links in the training sets are spam, whatever they lead to.
-            logits[0, self._encoder.outputs.index("spam")] = -np.inf
+            logits[0, self._encoder.outputs.index(SPAM.name)] = -np.inf
         is_excused = np.array([each.note.is_excused for each in answers])
         highest = logits[~is_excused].max(0)
         if is_excused.any():

@@ -44,6 +44,7 @@ _RARE = {"an", "br", "eo", "fo", "fy", "ga", "gl", "ht", "la", "lb", "nn", "oc",
 _TRUSTED = {each.code for each in _WITH_WORD_LISTS if each is not ENGLISH} | {"mr", "ne", "tr", "id", "ms", "fi"}
 _CERTAIN, _LIKELY = 0.9, 0.6
 _CLEAR_LEAD = 1.0
+_COMMON = 4
 """With English this far ahead in the word lists, the identifier would only agree, and is not asked."""
 _LONGEST_SAMPLE = 1000
 
@@ -65,8 +66,10 @@ def is_listed(word: str) -> bool:
 
 
 def is_one_word(left: str, right: str) -> bool:
-    """Tell whether two runs of letters are commoner joined than any language has them apart."""
-    return max(_frequencies(left + right)) > max(map(min, _frequencies(left), _frequencies(right)))
+    """Tell whether two runs of letters make a common word, and no language has them both as words."""
+    if not (left + right).isalpha() or max(_frequencies(left + right)) < _COMMON:
+        return False
+    return not any(map(min, _frequencies(left), _frequencies(right)))
 
 
 @cached_if_short

@@ -21,7 +21,6 @@ _LARGEST_PANEL = 1_400_000
 _WIDEST_LINE = 2400
 # The recogniser is shy of spaces between tight capitals: one that it merely suspects is usually there.
 _SPACE_PROBABILITY = 0.1
-_SUSPECTED = "\0"
 
 
 def as_input(pixels: Array, width: int, height: int) -> Array:
@@ -94,19 +93,17 @@ class Recogniser:
         (likelihood,), (best,), (space,) = outputs
         starts = (best != 0) & (best != np.r_[0, best[:-1]])
         suspected = (best == 0) & (space > _SPACE_PROBABILITY)
-        places = np.flatnonzero(starts | suspected)
-        runs = "".join(_SUSPECTED if suspected[i] else self._alphabet[best[i]] for i in places).split()
-        text = " ".join(word for run in runs for word in _words(run))
+        text = "".join(" " if suspected[i] else self._alphabet[best[i]] for i in np.flatnonzero(starts | suspected))
         letters = starts & (best != len(self._alphabet) - 1)
-        return text, float(likelihood[letters].mean()) if letters.any() else 0.0
+        return _mended(text.split()), float(likelihood[letters].mean()) if letters.any() else 0.0
 
 
-def _words(run: str) -> list[str]:
-    """Cut at each suspected space, unless it would split a word."""
-    words: list[str] = []
-    for part in filter(None, run.split(_SUSPECTED)):
-        if words and is_one_word(words[-1].lower(), part.lower()):
-            words[-1] += part
+def _mended(runs: list[str]) -> str:
+    """Join the runs of letters into a line, with no space where one would split a word."""
+    words = runs[:1]
+    for run in runs[1:]:
+        if is_one_word(words[-1].lower(), run.lower()):
+            words[-1] += run
         else:
-            words.append(part)
-    return words
+            words.append(run)
+    return " ".join(words)

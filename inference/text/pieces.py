@@ -36,7 +36,7 @@ class _Pause(IntEnum):
     SENTENCE = 4
 
 
-_LONGEST_UNCUT = {_Pause.FILLER: 0, _Pause.CAPITAL: 14, _Pause.CLAUSE: 26, _Pause.NONE: 26}
+_LONGEST_UNCUT = {_Pause.FILLER: 0, _Pause.CAPITAL: 12, _Pause.CLAUSE: 26, _Pause.NONE: 26}
 """By each kind of pause, the most words that a part may have and not be cut at those."""
 
 

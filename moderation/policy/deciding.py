@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inference.detectors.base import Finding
-from inference.scores import SECOND_SCORES, SELF_HARM
+from inference.scores import SECOND_SCORES, SELF_HARM, SPAM
 from moderation.policy.schema import Action, Conditions, InheritedRule, Languages, Rule
 
 AT_RISK = "at-risk"
@@ -70,7 +70,10 @@ def for_language(languages: Languages, decision: Decision, language: str | None)
     """Make the decision firmer if the post is in a language that the policy does not know."""
     if language is None or languages.knows(language):
         return decision
-    return _firmer(decision, Decision(languages.otherwise, UNKNOWN_LANGUAGE))
+    unknown = Decision(languages.otherwise, UNKNOWN_LANGUAGE)
+    # The text model takes words that it does not know for spam, so the language is the truer reason.
+    is_spam = [each.score for each in decision.matches] == [SPAM.name]
+    return _firmer(unknown, decision) if is_spam else _firmer(decision, unknown)
 
 
 def at_risk(rules: Sequence[Rule], scores: Scores) -> Decision | None:

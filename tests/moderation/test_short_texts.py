@@ -51,7 +51,8 @@ def test_each_post_of_a_group_gets_its_own_rules_and_the_scores_that_it_gets_alo
 
 
 def test_what_would_hold_up_a_group_is_left_out_of_it(service):
-    slow = [Content(HARMLESS * 20), Content("🦄🐙" * 150), Content(HARMLESS, (rude_meme(),)), BadPost("empty_post", "")]
+    emoji = "".join(map(chr, range(0x1F400, 0x1F52C)))  # All different, since equal windows are run only once.
+    slow = [Content(HARMLESS * 20), Content(emoji), Content(HARMLESS, (rude_meme(),)), BadPost("empty_post", "")]
     *left, judged = service.judge_quick([Request(ReceivedPost(each)) for each in (*slow, Content(HARMLESS))])
     assert left == [None] * 4 and judged.verdict.action == "allow"
 

@@ -18,7 +18,7 @@ rules:
   - {name: sexual, score: sexual, at_least: 0.75, action: review}
   - {name: personal-data, score: personal_data, at_least: 0.7, action: review}
   - {name: bullying, score: bullying, at_least: 0.6, action: review}
-  - {name: spam, score: spam, at_least: 0.8, action: review}
+  - {name: spam, score: spam, at_least: 0.9, action: review}
   # A temple's swastika and a history book's can pass for one, so a person decides.
   - {name: hate-symbol, score: hate_symbol, at_least: 0.3, action: review}
   # The insult or the object can go, and the post remain. With `self_harm` from 0.1, it goes to review as `at-risk`.

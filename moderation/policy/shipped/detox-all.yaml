@@ -9,7 +9,7 @@ rules:
   - {name: sexual, score: sexual, at_least: 0.75, action: detox}
   - {name: personal-data, score: personal_data, at_least: 0.7, action: detox}
   - {name: bullying, score: bullying, at_least: 0.6, action: detox}
-  - {name: spam, score: spam, at_least: 0.8, action: detox}
+  - {name: spam, score: spam, at_least: 0.9, action: detox}
   - {name: hate-symbol, score: hate_symbol, at_least: 0.3, action: detox}
   - {name: abuse, score: abuse, at_least: 0.6, action: detox}
   - {name: weapon, score: weapon, at_least: 0.2, action: detox}
