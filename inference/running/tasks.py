@@ -34,7 +34,8 @@ class Task:
         self.requests: dict[Hashable, Request] = {}
         self.part = replace(part, image=None) if isinstance(part, Frame) else part
         # What each detector asks about, and what it is later given.
-        parts = [(part.words, part.words), (part, self.part)] if isinstance(part, Frame) else [(part, part)]
+        parts: list[tuple[Part, Part]] = [(part.words, part.words)] if isinstance(part, Frame) else []
+        parts.append((part, self.part))
         self._asked = [
             _Asked(detector, kept, self._paid(detector.requests(whole)))
             for whole, kept in parts

@@ -80,16 +80,20 @@ class Policy(PolicyFile):
         """Raise `SetupError` if the policy names a score that nothing gives, since its rule would never match."""
         known = {*available, INTERPRETER_SAYS.name, *(f"custom.{name}" for name in self.categories)}
         known |= {PREFIX + name for name in self.words}
+        problems = [
+            (number, f"the rule {rule.name} names the score {score}{_why_lacking(score, known)}")
+            for number, rule in enumerate(self.rules)
+            for score in sorted(rule.scores - known)
+        ]
+        for number, problem in problems:
+            if not isinstance(rule := self.rules[number], InheritedRule):
+                place = "rules", number, "all" if rule.all else "score"
+                raise yaml_file.wrong_at(self._content, place, problem, self._path)
         for name in sorted(self.uncertain.band.keys() - (known - SECOND_SCORES)):
             problem = f"the band names the score {name}; there are: {', '.join(sorted(known - SECOND_SCORES))}"
             raise yaml_file.wrong_at(self._content, ("uncertain", "band", name), problem, self._path)
-        for number, rule in enumerate(self.rules):
-            for score in sorted(rule.scores - known):
-                problem = f"the rule {rule.name} names the score {score}{_why_lacking(score, known)}"
-                if isinstance(rule, InheritedRule):  # It has no line in the file.
-                    raise SetupError(f"{self._path} inherits a rule that cannot be applied: {problem}")
-                place = "rules", number, "all" if rule.all else "score"
-                raise yaml_file.wrong_at(self._content, place, problem, self._path)
+        if problems:  # An inherited rule has no line in the file.
+            raise SetupError(f"{self._path} inherits a rule that cannot be applied: {problems[0][1]}")
 
     def for_post(self, metadata: Mapping[str, Any]) -> "Policy":
         """Keep only the rules whose conditions the post meets."""
