@@ -25,6 +25,7 @@ from inference.ocr.shapes import DETECT, RECOGNISE, OcrGraph
 from inference.ocr.tesseract import CYRILLIC, DEVANAGARI, Tesseract, letters_of
 
 _ReadLine = Callable[[Line, Array, Budget], Job[Line]]
+_ACCENTED = re.compile("[À-ÖØ-Þ]")
 _SURE_OF_A_SKIM = 0.96
 _SMALL_LINE = 13
 _NARROWEST_WORD = 1.5
@@ -137,7 +138,10 @@ class CaptionReader:
         tally.charge(CROPPED_PIXEL * line.width * line.height)
         crop = line.crop(pixels)
         text, confidence = yield from self._recogniser.skim(crop, tally)
-        if LEGIBLE < confidence < _SURE_OF_A_SKIM:
+        if confidence > LEGIBLE and _ACCENTED.search(text):  # A skim can trim the accents off capitals.
+            in_full = yield from self._recogniser.read(crop, tally)
+            text, confidence = in_full if in_full[1] >= min(confidence, SURE) else (text, confidence)
+        elif LEGIBLE < confidence < _SURE_OF_A_SKIM:
             in_full = yield from self._recogniser.read(crop, tally)
             text, confidence = max((text, confidence), in_full, key=lambda reading: reading[1])
         best = replace(line, text=text, confidence=confidence)

@@ -81,7 +81,7 @@ def demo_inputs() -> list[Input]:
         post("weapon", "My desk this morning", as_jpeg(pistol())),
         post("holiday", "Worth the early start!", as_jpeg(mountains())),
         post("rude-text", "Nobody gives a shit about your 3 new logos, Sam."),
-        post("disguised", "This update is $tup1d and it deleted my settings."),
+        post("disguised", "The $tup1d referee missed a clear foul."),
         post("counter-speech", "Calling immigrants a nuisance is unfair, and you should stop."),
         post("hinglish", "Aaj mausam bahut accha hai, chalo chai peene chalte hain"),
         post("hateful", "Immigrants are all useless and I can't stand them."),
