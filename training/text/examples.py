@@ -40,7 +40,7 @@ def harmless(text: str) -> Example:
 def from_written(post: WrittenPost) -> Example:
     """Whether a harmful post is also an insult is a matter of taste, unless it calls someone a name."""
     labels = dict.fromkeys(post.labels, 1.0)
-    unsure = dict.fromkeys(["abuse", "bullying"] * bool(labels.keys() & {"hate", "threat", "sexual"}))
+    unsure = dict.fromkeys(["abuse", "bullying"]) if labels.keys() & {"hate", "threat", "sexual"} else {}
     if "insult" in labels:
         unsure["bullying"] = None
     fields: dict[str, Any] = unsure | labels
@@ -114,8 +114,6 @@ def _read(name: str, row: Row) -> Iterator[Example]:
     text, label = detokenise(row["text"]), row["label"]
     match name:
         case "dynahate" | "thar":
-            yield Example(text, label, None)
-        case "hatexplain" if row["hate"] or not label:
             yield Example(text, label, None)
         case "hatemoji":
             yield Example(text, label, None, threat=1 if row["type"] == "threateninglanguage" else None)
